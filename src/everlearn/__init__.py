@@ -1,0 +1,26 @@
+"""Models that keep learning: one pass, no task boundaries, no retraining, no replay."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .errors import EverlearnError, EverlearnWarning
+
+if TYPE_CHECKING:
+    from .estimators import SORNClassifier
+    from .model import Model, Prediction
+
+__version__ = "0.1.0"
+__all__ = ["EverlearnError", "EverlearnWarning", "Model", "Prediction", "SORNClassifier"]
+
+# Imported on first use, so that `everlearn --help` does not wait for scikit-learn and Numba.
+_HOMES = {"Model": "model", "Prediction": "model", "SORNClassifier": "estimators"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

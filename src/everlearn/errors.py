@@ -1,0 +1,35 @@
+"""Errors that a user can cause. Each is also the built-in error that they would expect."""
+
+
+class EverlearnError(Exception):
+    """Base of every error that is a user's to fix."""
+
+
+class InputError(EverlearnError, ValueError):
+    """Samples, labels or settings that cannot be used."""
+
+
+class FileError(EverlearnError, OSError):
+    """A file that cannot be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A path that leads nowhere."""
+
+
+class ContentError(FileError, InputError):
+    """A file that opens, but does not hold what it should."""
+
+
+class MissingExtraError(EverlearnError, ImportError):
+    """An optional dependency that is not installed."""
+
+
+class EverlearnWarning(UserWarning):
+    """Something was done, but perhaps not what the user meant."""
+
+
+def one_line(error: BaseException) -> str:
+    """The cause of another library's error, fit to end one of our messages."""
+    lines = str(getattr(error, "strerror", None) or error).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

@@ -1,0 +1,62 @@
+"""The public estimators: the networks of `sorn`, joined to the model file."""
+
+from typing import Any
+
+from typing_extensions import Self
+
+from . import storage
+from .errors import ContentError
+from .sorn.classifier import ResonatorClassifier
+from .sorn.state import State, dump_classifier, restore_classifier
+
+
+def read_state(path: storage.PathLike, kind: str) -> State:
+    state = State(*storage.read(path))
+    if (found := state.values.get("kind")) != kind:
+        raise ContentError(f"{path}: holds a {found}, not a {kind}")
+    return state
+
+
+class SORNClassifier(ResonatorClassifier):
+    """Learns labelled vectors in one pass, and takes new classes at any time.
+
+    It holds at most `max_resonators` resonators, each the mean of some samples of one class.
+    This is a repair of the SORN paper's network, not its algorithm as printed.
+
+    Parameters
+    ----------
+    max_resonators
+        The budget. Lowering it on a trained model joins resonators at once.
+    false_unknown_rate
+        The share of known classes' inputs that `is_unknown` may flag.
+    scaling
+        "unit" for embeddings, "standard" for columns of different units, or "none".
+    readout
+        "auto" uses the consolidated readout while it is current. "vote" always votes.
+    half_life
+        In samples. When set, old samples fade, so that labels can change their meaning.
+
+    Examples
+    --------
+    >>> classifier = SORNClassifier().partial_fit([[1, 0], [0, 1]], ["east", "north"])
+    >>> classifier.partial_fit([[-1, 0]], ["west"]).predict([[-0.9, 0.2]]).tolist()
+    ['west']
+    """
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write the model to one file, atomically."""
+        self._save(path)
+
+    @classmethod
+    def load(cls, path: storage.PathLike) -> Self:
+        """Read a saved classifier, or the one inside a saved `Model`."""
+        return cls._restore(path, read_state(path, "classifier"))
+
+    def _save(self, path: storage.PathLike, **more: Any) -> None:
+        arrays, values = dump_classifier(self)
+        storage.write(path, arrays, {"kind": "classifier", **values, **more})
+
+    @classmethod
+    def _restore(cls, path: storage.PathLike, state: State) -> Self:
+        with storage.interpreting(path):
+            return restore_classifier(cls, state)

@@ -1,0 +1,46 @@
+"""From a user's vectors to the float32 rows that a codebook holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .compiled import Array, kernel
+
+SCALINGS = ("unit", "standard", "none")
+# Twelve bits a column keep the file small and lossless. Squared distances on this grid are whole
+# numbers of at most 2**24 units, so float32 sums them exactly, in any order, on any machine.
+UNIT_GRID = 2048
+
+
+@kernel
+def _to_unit_grid(vectors: Array) -> Array:
+    rows = np.empty(vectors.shape, np.float32)
+    for i in range(len(vectors)):
+        total = 0.0
+        for j in range(vectors.shape[1]):
+            total += np.float64(vectors[i, j]) ** 2
+        factor = UNIT_GRID / np.sqrt(total) if total else 0.0
+        for j in range(vectors.shape[1]):
+            rows[i, j] = min(np.rint(vectors[i, j] * factor), UNIT_GRID - 1.0) / UNIT_GRID
+    return rows
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Unit length, or an offset from the first sample.
+
+    The offset lets float32 tell large, close values apart. Under "standard" the codebook also
+    weighs each column, by a deviation that it keeps up to date.
+    """
+
+    kind: str
+    origin: Array
+
+    @classmethod
+    def starting_at(cls, kind: str, first: Array) -> "Scaling":
+        return cls(kind, np.zeros(len(first)) if kind == "unit" else first.astype(np.float64))
+
+    def apply(self, vectors: Array) -> Array:
+        if self.kind == "unit":
+            return _to_unit_grid(vectors)
+        return (vectors - self.origin).astype(np.float32)

@@ -1,0 +1,140 @@
+"""The model file: safetensors with a JSON description, replaced atomically under a lock."""
+
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from .errors import ContentError, FileError, MissingFileError, one_line
+
+FORMAT_VERSION = 1
+_FORMAT = "everlearn"
+
+PathLike = str | os.PathLike[str]
+Arrays = dict[str, NDArray[Any]]
+
+
+def _checksum(arrays: Arrays, description: str) -> str:
+    checksum = zlib.crc32(description.encode())
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].tobytes(), checksum)
+    return f"{checksum:08x}"
+
+
+def _target(path: PathLike) -> Path:
+    """Links are followed, so that all names of a file share one lock and a save keeps the link."""
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    if target.is_dir():
+        raise FileError(f"{path}: is a folder, not a model file")
+    return target
+
+
+@contextmanager
+def locked(path: PathLike, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+    """Keep other writers out. The thread that holds the lock may take it again."""
+    target = _target(path)
+    if not target.parent.is_dir():
+        raise MissingFileError(f"{path}: cannot be written: there is no folder {target.parent}")
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    try:
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            if on_wait:
+                on_wait()
+            lock.acquire()
+    except OSError as error:
+        raise FileError(f"{path}: cannot be written: {one_line(error)}") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write(path: PathLike, arrays: Arrays, values: dict[str, Any]) -> None:
+    """Whatever interrupts this, the path holds the old model or the new one, whole."""
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    description = json.dumps(values)
+    metadata = {
+        "format": _FORMAT,
+        "format_version": str(FORMAT_VERSION),
+        "checksum": _checksum(arrays, description),
+        "description": description,
+    }
+    content, target = safetensors.numpy.save(arrays, metadata), _target(path)
+    # One name will do under the lock, and so a killed writer's draft is cleared by the next.
+    draft = target.with_name(f".{target.name}.draft")
+    with locked(path):
+        try:
+            draft.unlink(missing_ok=True)
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            raise FileError(f"{path}: cannot be written: {one_line(error)}") from error
+        finally:
+            with suppress(OSError):
+                draft.unlink(missing_ok=True)
+
+
+def read(path: PathLike) -> tuple[Arrays, dict[str, Any]]:
+    target = _target(path)
+    try:
+        with target.open("rb") as file:
+            start = file.read(4096)
+        with safetensors.safe_open(target, "np") as tensors:
+            metadata = tensors.metadata() or {}
+            _check_format(path, metadata)
+            arrays = {name: tensors.get_tensor(name) for name in tensors.keys()}  # noqa: SIM118
+    except ContentError:
+        raise
+    except FileNotFoundError as error:
+        raise MissingFileError(f"{path}: no such model file") from error
+    except OSError as error:
+        raise FileError(f"{path}: cannot be read: {one_line(error)}") from error
+    except (safetensors.SafetensorError, TypeError) as error:
+        damaged = start[8:].startswith(b'{"__metadata__"')
+        cause = "the model file is truncated or damaged" if damaged else "not an everlearn model"
+        raise ContentError(f"{path}: {cause if start else 'the file is empty'}") from error
+    description = metadata.get("description", "")
+    if metadata.get("checksum") != _checksum(arrays, description):
+        raise ContentError(f"{path}: the model file is damaged: its checksum does not match")
+    with interpreting(path):
+        return arrays, dict(json.loads(description))
+
+
+@contextmanager
+def interpreting(path: PathLike) -> Iterator[None]:
+    """Report contents that make no sense as a fault of the file."""
+    try:
+        yield
+    except ContentError:
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)
+        raise ContentError(f"{path}: the model file is damaged: {cause}") from error
+
+
+def _check_format(path: PathLike, metadata: dict[str, str]) -> None:
+    version = metadata.get("format_version", "")
+    if metadata.get("format") != _FORMAT or not version.isdecimal():
+        raise ContentError(f"{path}: not an everlearn model")
+    if int(version) > FORMAT_VERSION:
+        raise ContentError(
+            f"{path}: written by a newer everlearn (format version {version}; this one reads up "
+            f"to {FORMAT_VERSION}): upgrade everlearn"
+        )
