@@ -1,12 +1,13 @@
 """Probabilities and the threshold for "unknown", from probes scored as if they were never learned."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from . import scoring
+from .codebook import Codebook
 from .compiled import Array
 from .index import Index
 from .scoring import Scores
@@ -14,15 +15,21 @@ from .scoring import Scores
 # A probability is proportional to (share + SHARE_FLOOR) ** sharpness.
 SHARE_FLOOR = 0.02
 USUAL_SHARPNESS = 2.8
+_LEAST_SHARPNESS = 0.1
 _PRIOR_STRENGTH = 1.0
 # Novelty falls by e ** SUPPORT_WEIGHT for a unit of support.
 SUPPORT_WEIGHT = 0.5
 RELIANCE_POWER = 4
 _ENOUGH_PROBES = 3
+_CLEAR_GAIN = 1.0  # in the log-likelihood of all probes
+# With so few resonators a class, its mean may say more than they do. The probes decide.
+_FEW_RESONATORS = 16
+_HEAVIER_MEAN_WEIGHTS = (1.0, 5.0, 100.0)
 
 
 @dataclass(frozen=True)
 class Calibration:
+    mean_weight: float
     sharpness: float
     mean_reliance: float  # 0 to 1: how far novelty goes by class means, not by resonators
     known_novelties: Array  # the probes', ascending
@@ -48,23 +55,29 @@ class Calibration:
         return float(self.known_novelties[max(rank, 1) - 1])
 
 
-def calibrate(
-    index: Index, class_samples: Array, angular: bool, regression: Array | None = None
-) -> Calibration:
+def mean_weights_for(codebook: Codebook) -> tuple[float, ...]:
+    few = codebook.size <= _FEW_RESONATORS * len(np.unique(codebook.slots["label"]))
+    return (scoring.MEAN_WEIGHT, *(_HEAVIER_MEAN_WEIGHTS if few else ()))
+
+
+def calibrate(index: Index, class_samples: Array, regression: Array | None = None) -> Calibration:
     """`regression` holds the probes' left-out scores, when that readout is the one in use."""
     probes = index.codebook.probes()
     if index.codebook.size < 2 or not len(probes):
-        return Calibration(USUAL_SHARPNESS, 0.0, np.zeros(0))
+        return Calibration(scoring.MEAN_WEIGHT, USUAL_SHARPNESS, 0.0, np.zeros(0))
     labels = index.projected.labels[probes]
-    evidence = scoring.gather(index, index.vectors[probes], angular, without=probes)
-    scores = scoring.blend(evidence, class_samples, regression)
+    evidence = scoring.gather(index, index.vectors[probes], without=probes)
     to_own_mean = evidence.mean_distances[np.arange(len(probes)), labels]
     # A class's only example cannot be recognised once it is left out.
     testable = np.isfinite(to_own_mean)
-    present = index.projected.class_weights > 0
-    logits = np.log(scores.shares + SHARE_FLOOR)
-    own_logits = logits[np.arange(len(probes)), labels]
-    sharpness = _fit_sharpness(logits[testable][:, present], own_logits[testable])
+    least_loss = math.inf
+    for candidate in mean_weights_for(index.codebook):
+        tried = scoring.blend(evidence, class_samples, candidate, regression)
+        logits = np.log(tried.shares[testable] + SHARE_FLOOR)
+        own_logits = logits[np.arange(len(logits)), labels[testable]]
+        loss, fitted = _fit_sharpness(logits[:, index.classes.weights > 0], own_logits)
+        if loss < least_loss - _CLEAR_GAIN:
+            least_loss, mean_weight, sharpness, scores = loss, candidate, fitted, tried
 
     # Each probe helped to shape the metric, which makes it look nearer than a new sample would.
     leverage = np.minimum(index.metric.influence * np.where(testable, to_own_mean, 0), 0.5)
@@ -76,21 +89,24 @@ def calibrate(
     ratio = np.median(scores.nearest / (scores.nearest_mean + 1e-200))
     # Some reliance on resonators always stays, so that a taught sample is never strange.
     reliance = float(min(min(ratio, 1.0) ** RELIANCE_POWER, 0.8))
-    novelties = Calibration(sharpness, reliance, np.zeros(0)).novelty(scores)
-    return Calibration(sharpness, reliance, np.sort(novelties))
+    calibration = Calibration(mean_weight, sharpness, reliance, np.zeros(0))
+    return replace(calibration, known_novelties=np.sort(calibration.novelty(scores)))
 
 
-def _fit_sharpness(logits: Array, own_logits: Array) -> float:
-    """The likeliest, under a prior that holds it when probes are few or all of them are right."""
-
-    def slope(sharpness: float) -> float:
-        expected = (special.softmax(sharpness * logits, axis=1) * logits).sum()
-        prior = _PRIOR_STRENGTH * (sharpness - USUAL_SHARPNESS)
-        return float(expected - own_logits.sum() + prior)
-
-    low, high = 0.1, 20.0
+def _fit_sharpness(logits: Array, own_logits: Array) -> tuple[float, float]:
+    """The loss and the best sharpness. A prior holds it when probes are few, or all right."""
+    sharpness = USUAL_SHARPNESS
     if not len(logits):
-        return USUAL_SHARPNESS
-    if slope(low) * slope(high) >= 0:
-        return low if slope(low) >= 0 else high
-    return float(optimize.brentq(slope, low, high))
+        return 0.0, sharpness
+    logits = logits - own_logits[:, None]
+    for _ in range(50):
+        probabilities = special.softmax(sharpness * logits, axis=1)
+        expected = (probabilities * logits).sum(axis=1)
+        slope = expected.sum() + _PRIOR_STRENGTH * (sharpness - USUAL_SHARPNESS)
+        curvature = (probabilities * logits**2).sum() - expected @ expected + _PRIOR_STRENGTH
+        # Newton's step, held short enough not to overshoot or reach zero.
+        step = np.clip(slope / curvature, -sharpness / 4, sharpness / 4)
+        sharpness = max(sharpness - float(step), _LEAST_SHARPNESS)
+        if abs(step) < 1e-9 or sharpness == _LEAST_SHARPNESS:
+            break
+    return float(special.logsumexp(sharpness * logits, axis=1).sum()), sharpness

@@ -9,12 +9,13 @@ import numpy as np
 from . import growth
 from .compiled import Array
 from .growth import CLOCK, CORRECTION, NONE, ORDINARY, PROBE, SLOT, Arrays
+from .scaling import UNIT_GRID
 
 MAX_PROBES = 512
 # Probes may take this share of the budget, and so may corrections.
 PINNED_SHARE = 1 / 8
 # Upkeep falls due when the stream has grown by this share.
-UPKEEP_GROWTH = 0.1
+UPKEEP_GROWTH = 0.125
 UPKEEPS_A_HALF_LIFE = 8
 # With a half-life, a resonator is let go this many half-lives after its last sample.
 STALE_HALF_LIVES = 2.5
@@ -24,9 +25,9 @@ _LOST_ROWS = 256
 class Codebook:
     """Holds the arrays of `growth`, and does the upkeep that falls due by the sample count."""
 
-    def __init__(self, width: int, budget: int, *, grid: int = 0, standardise: bool = False):
+    def __init__(self, width: int, budget: int, scaling: str):
         self.width = width
-        self.standardise = standardise
+        self.on_grid, self.standardise = scaling == "unit", scaling == "standard"
         self.half_life: float | None = None
         self.last_upkeep = 0
         self.upkeep_interval = 0.0
@@ -36,15 +37,15 @@ class Codebook:
         self.hidden_scatter: Array | None = None
         self.arrays = Arrays(
             clock=np.zeros(1, CLOCK),
-            means=np.zeros((0, width), np.float32),
+            means=np.zeros((0, width), np.int16 if self.on_grid else np.float32),
             slots=np.zeros(0, SLOT),
             versions=np.zeros(0, np.int64),
             heads=np.zeros(0, np.int64),
             tree=np.zeros(0, np.int64),
-            scale=np.ones(width, np.float32),
+            scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
             lost=np.zeros((_LOST_ROWS, width)),
         )
-        self.clock["grid"] = grid
+        self.clock["on_grid"] = self.on_grid
         self.resize(budget)
 
     @property
@@ -293,7 +294,7 @@ class Codebook:
 
     def _allocate(self, means: Array, slots: Array, capacity: int, labels: int) -> None:
         self.arrays = self.arrays._replace(
-            means=np.zeros((capacity, self.width), np.float32),
+            means=np.zeros((capacity, self.width), self.arrays.means.dtype),
             slots=np.zeros(capacity, SLOT),
             versions=np.zeros(capacity, np.int64),
             heads=np.empty(labels, np.int64),

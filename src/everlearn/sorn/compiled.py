@@ -11,13 +11,21 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+# Sums may be reordered, but infinities keep their meaning.
+OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
 def kernel(function: _Function) -> _Function:
-    """Compile with Numba. Sums may be reordered, but infinities keep their meaning."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(_Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
+    """Compile with Numba on first use, and keep the result on disk."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
 
 
-@kernel
+def inlined(function: _Function) -> _Function:
+    """For the innermost functions: a call would cost as much as their work, in reference counts."""
+    return cast(_Function, numba.njit(forceinline=True, **OPTIONS)(function))
+
+
+@inlined
 def squared_distance(left: Array, i: int, right: Array, j: int) -> float:
     """Between row `i` of `left` and row `j` of `right`."""
     total = np.float32(0)

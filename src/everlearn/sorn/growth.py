@@ -9,11 +9,14 @@ soon as its partner is unchanged. Ties go to the lowest slots, which makes the o
 of these caches, and so of batch sizes and of saving.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
-from .compiled import Array, kernel
+from .compiled import OPTIONS, Array, kernel
+from .scaling import UNIT_GRID
+from .simd import short_squared_distance
 
 ORDINARY, PROBE, CORRECTION = 0, 1, 2
 # Pinned resonators join only when a class has nothing else left to join.
@@ -44,7 +47,7 @@ CLOCK = np.dtype(
         ("step", "i8"),
         ("horizon", "f8"),  # how many samples the codebook stands for, whatever their weights
         ("probes", "i8"),
-        ("grid", "f8"),  # means are multiples of 1 / grid, or unrounded at 0
+        ("on_grid", "i8"),  # whether means are int16, in units of 1 / UNIT_GRID
         ("lost_rows", "i8"),
         ("mark", "i8"),
         ("repeats", "i8"),  # samples that repeated one last seen no later than step `mark`
@@ -65,13 +68,24 @@ class Arrays(NamedTuple):
     lost: Array  # rows whose outer products are the scatter that recent joins hid
 
 
-@kernel
 def _distance(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
-    total = np.float32(0)
-    for column in range(left.shape[1]):
-        difference = (left[i, column] - right[j, column]) * scale[column]
-        total += difference * difference
-    return min(float(total), _LARGEST_DISTANCE)
+    """Squared, between two rows. Compiled code gets the form that fits their type."""
+    raise NotImplementedError
+
+
+@overload(_distance, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any:
+    def on_grid(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
+        return short_squared_distance(left, i, right, j) / UNIT_GRID**2
+
+    def by_column(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
+        total = np.float32(0)
+        for column in range(left.shape[1]):
+            difference = (left[i, column] - right[j, column]) * scale[column]
+            total += difference * difference
+        return min(float(total), _LARGEST_DISTANCE)
+
+    return on_grid if left.dtype.name == "int16" else by_column
 
 
 @kernel
@@ -109,9 +123,11 @@ def _scan(book: Arrays, slot: int) -> None:
         if other != slot:
             ward = own.weight * theirs.weight / (own.weight + theirs.weight)
             cost = ward * _distance(means, slot, means, other, scale)
-            cost = max(cost * PIN_FACTORS[max(own.role, theirs.role)], own.tenure, theirs.tenure)
-            if cost < best or (cost == best and other < partner):
-                best, partner = cost, other
+            if cost <= best:
+                cost *= PIN_FACTORS[max(own.role, theirs.role)]
+                cost = max(cost, own.tenure, theirs.tenure)
+                if cost < best or (cost == best and other < partner):
+                    best, partner = cost, other
         other = theirs.next
     _set_bound(book, slot, best, partner)
 
@@ -136,16 +152,16 @@ def _absorb(book: Arrays, slot: int, rows: Array, row: int, weight: float) -> fl
     share = weight / (own.weight + weight)
     ward = own.weight * share
     added = ward * _distance(means, slot, rows, row, book.scale)
-    lost, root, grid = book.lost[clock.lost_rows], np.sqrt(ward), clock.grid
+    lost, root, on_grid = book.lost[clock.lost_rows], np.sqrt(ward), clock.on_grid
     phase = (clock.step + slot) * 2654435769
     for column in range(means.shape[1]):
         difference = np.float64(rows[row, column]) - means[slot, column]
         lost[column] = root * difference
         value = means[slot, column] + share * difference
-        if grid:
+        if on_grid:
             # Rounding to the nearest would stall a mean whose steps are under half a grid line.
-            dither = ((phase + column * 3242174889) & 0xFFFFFFFF) / 2.0**32
-            value = np.floor(value * grid + dither) / grid
+            dither = np.int32((phase + column * 3242174889) >> 8 & 0xFFFFFF) / 2.0**24
+            value = np.floor(value + dither)
         means[slot, column] = value
     clock.lost_rows += 1
     own.weight += weight
@@ -184,9 +200,9 @@ def best_match(
     book: Arrays, rows: Array, row: int, label: int, weight: float
 ) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
-    means, slots, scale, grid = book.means, book.slots, book.scale, book.clock[0].grid
+    means, slots, scale = book.means, book.slots, book.scale
     # An encoder's last digits vary with its batch, which moves some columns by a grid line.
-    tolerance = means.shape[1] / (4 * grid * grid) if grid else 0.0
+    tolerance = means.shape[1] / (4 * UNIT_GRID**2) if book.clock[0].on_grid else 0.0
     best, winner = np.inf, NONE
     other = book.heads[label]
     while other != NONE:

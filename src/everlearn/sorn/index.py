@@ -9,51 +9,71 @@ from .codebook import Codebook
 from .compiled import Array, kernel
 from .growth import NONE, Arrays
 from .metric import Metric, project_row
+from .simd import BLOCK_BYTES
 
 # Up to this many queries scan the 8-bit codes; more share one matrix product.
 _FEW_QUERIES = 4
 
 
 class Projected(NamedTuple):
+    """A row for each slot, as it was when last seen."""
+
     versions: Array
     labels: Array
+    weights: Array
     vectors: Array
     norms: Array  # squared
     codes: Array
     units: Array
     errors: Array
-    class_means: Array
-    class_weights: Array
+
+
+class ClassMeans(NamedTuple):
+    sums: Array
+    weights: Array
+    norms: Array  # squared, of the mean
+    lengths: Array  # the same from the input's origin
 
 
 @kernel
-def _catch_up(book: Arrays, seen: Projected, centre: Array, scale: Array, whitener: Array) -> None:
+def _differing(old: Array, new: Array) -> Array:
+    found, count = np.empty(len(old), np.int64), 0
+    for i in range(len(old)):
+        if old[i] != new[i]:
+            found[count] = i
+            count += 1
+    return found[:count]
+
+
+@kernel
+def _count_in(classes: ClassMeans, seen: Projected, slot: int, sign: float) -> None:
+    label, weight = seen.labels[slot], sign * seen.weights[slot]
+    classes.weights[label] += weight
+    total, vector = classes.sums[label], seen.vectors[slot]
+    for j in range(len(total)):
+        total[j] += weight * vector[j]
+
+
+@kernel
+def _catch_up(
+    book: Arrays, seen: Projected, classes: ClassMeans, metric: tuple[Array, ...], origin: Array
+) -> None:
     slots, vectors, versions, seen_versions = book.slots, seen.vectors, book.versions, seen.versions
-    changed = np.zeros(len(seen.class_means), np.bool_)
-    for slot in range(book.clock[0].size):
-        if seen_versions[slot] != versions[slot]:
-            seen_versions[slot] = versions[slot]
-            changed[seen.labels[slot]] = True
-            seen.labels[slot] = slots[slot].label
-            changed[seen.labels[slot]] = True
-            project_row(book.means, slot, centre, scale, whitener, vectors[slot])
-            seen.norms[slot] = np.sum(vectors[slot] * vectors[slot])
-            seen.units[slot], seen.errors[slot] = search.quantise(
-                vectors[slot], search.CODE_RANGE, seen.codes[slot]
-            )
-    for label in range(min(len(changed), len(book.heads))):
-        if changed[label] and book.heads[label] != NONE:
-            mean, total = seen.class_means[label], 0.0
-            mean[:] = 0
-            slot = book.heads[label]
-            while slot != NONE:
-                weight = slots[slot].weight
-                for j in range(len(mean)):
-                    mean[j] += weight * vectors[slot, j]
-                total += weight
-                slot = slots[slot].next
-            mean /= total
-            seen.class_weights[label] = total
+    changed = np.zeros(len(classes.weights), np.bool_)
+    for slot in _differing(seen_versions, versions):
+        _count_in(classes, seen, slot, -1.0)
+        changed[seen.labels[slot]] = changed[slots[slot].label] = True
+        seen_versions[slot] = versions[slot]
+        seen.labels[slot], seen.weights[slot] = slots[slot].label, slots[slot].weight
+        project_row(book.means, slot, metric[0], metric[1], metric[2], vectors[slot])
+        seen.norms[slot] = np.sum(vectors[slot] * vectors[slot])
+        seen.units[slot], seen.errors[slot] = search.quantise(
+            vectors[slot], search.CODE_RANGE, search.CODE_ZERO, seen.codes[slot]
+        )
+        _count_in(classes, seen, slot, 1.0)
+    for label in np.flatnonzero(changed):
+        mean = classes.sums[label] / max(classes.weights[label], 1e-300)
+        classes.norms[label], classes.lengths[label] = np.sum(mean**2), np.sum((mean - origin) ** 2)
 
 
 class Index:
@@ -63,31 +83,33 @@ class Index:
         self.codebook, self.metric = codebook, metric
         self.layout = codebook.layout
         capacity, width = codebook.arrays.means.shape
+        unseen = np.where(np.arange(capacity) < codebook.size, NONE, codebook.arrays.versions)
         self.projected = Projected(
-            versions=np.full(capacity, NONE, np.int64),
+            versions=unseen,
             labels=np.zeros(capacity, np.int64),
+            weights=np.zeros(capacity),
             vectors=np.zeros((capacity, width), np.float32),
             norms=np.zeros(capacity, np.float32),
-            codes=np.zeros((capacity, width), np.int8),
+            codes=np.zeros((capacity, width + -width % BLOCK_BYTES), np.uint8),
             units=np.zeros(capacity, np.float32),
             errors=np.zeros(capacity, np.float32),
-            class_means=np.zeros((classes, width)),
-            class_weights=np.zeros(classes),
         )
-        self.origin = metric.project(np.zeros((1, width), np.float32))[0].astype(np.float64)
+        self.classes = ClassMeans(np.zeros((classes, width)), *np.zeros((3, classes)))
+        self.origin = metric.project(np.zeros((1, width), codebook.means.dtype))[0].astype(float)
         self.catch_up(classes)
 
     def catch_up(self, classes: int) -> None:
         """Project whatever has been learned since the last call."""
-        seen, metric = self.projected, self.metric
-        if added := classes - len(seen.class_weights):
-            self.projected = seen._replace(
-                class_means=np.pad(seen.class_means, ((0, added), (0, 0))),
-                class_weights=np.pad(seen.class_weights, (0, added)),
+        if added := classes - len(self.classes.weights):
+            self.classes = ClassMeans(
+                *(np.concatenate([old, np.zeros((added, *old.shape[1:]))]) for old in self.classes)
             )
-        _catch_up(
-            self.codebook.arrays, self.projected, metric.centre, metric.scale, metric.whitener
-        )
+        metric = self.metric.centre, self.metric.scale, self.metric.whitener
+        _catch_up(self.codebook.arrays, self.projected, self.classes, metric, self.origin)
+
+    @property
+    def class_means(self) -> Array:
+        return np.asarray(self.classes.sums / np.maximum(self.classes.weights, 1e-300)[:, None])
 
     @property
     def vectors(self) -> Array:

@@ -93,7 +93,7 @@ def _nearest_classes(learner: Learner) -> tuple[Array, Array]:
     if len(present) < 2:
         return alike, separations
     index = learner.index
-    means = index.projected.class_means
+    means = index.class_means
     squares = np.square(index.vectors - means[slots["label"]]).sum(axis=1) * slots["weight"]
     squares += slots["spread"] * index.metric.spread_gain
     scatter = np.bincount(slots["label"], squares, classes)
@@ -105,7 +105,7 @@ def _nearest_classes(learner: Learner) -> tuple[Array, Array]:
         own = present[rows]
         alike[own] = present[distances.argmin(axis=1)]
         with np.errstate(divide="ignore", invalid="ignore"):
-            radii = scatter[own] / index.projected.class_weights[own]
+            radii = scatter[own] / index.classes.weights[own]
             separations[own] = np.sqrt(np.maximum(distances.min(axis=1), 0) / radii)
     return alike, separations
 
@@ -117,8 +117,8 @@ def _claimants(learner: Learner) -> Array:
     testable = np.flatnonzero(np.bincount(labels)[labels] > 1)
     for start in range(0, len(testable), learner.chunk_rows):
         slots, index = testable[start : start + learner.chunk_rows], learner.index
-        evidence = scoring.gather(index, index.vectors[slots], learner.angular, without=slots)
-        shares = scoring.blend(evidence, learner.class_samples).shares
+        evidence = scoring.gather(index, index.vectors[slots], without=slots)
+        shares = scoring.blend(evidence, learner.class_samples, learner.tuning.mean_weight).shares
         margins = shares.max(axis=1) - shares[np.arange(len(slots)), labels[slots]]
         claimants[slots] = np.where(margins > _DISPUTE_MARGIN, shares.argmax(axis=1), -1)
     return claimants

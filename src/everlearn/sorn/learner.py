@@ -2,29 +2,25 @@
 
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import limits
 from . import regression, scoring
-from .calibration import Calibration, calibrate
+from .calibration import Calibration, calibrate, mean_weights_for
 from .codebook import Codebook
 from .compiled import Array
 from .growth import CORRECTION, NONE, ORDINARY
 from .index import Index
 from .metric import Metric
 from .regression import Regression
-from .scaling import UNIT_GRID, Scaling
+from .scaling import Scaling
 from .scoring import Evidence, Scores
 
 # A chunk of queries holds about this many scores at once.
 _CHUNK_SCORES = 4_000_000
-
-
-class Tuning(NamedTuple):
-    metric: Metric
-    calibration: Calibration  # of the vote
 
 
 class Consolidation(NamedTuple):
@@ -32,29 +28,47 @@ class Consolidation(NamedTuple):
     calibration: Calibration
 
 
-class Snapshot(NamedTuple):
-    codebook: Codebook
-    class_samples: Array
+class Tuning:
+    """The metric and the vote's calibration as of one moment, each worked out when first read.
+
+    So a stream that is not read pays only for a snapshot, and no answer depends on when reads
+    were made.
+    """
+
+    def __init__(self, snapshot: Codebook, class_samples: Array):
+        self._snapshot, self._class_samples = snapshot, class_samples
+
+    @classmethod
+    def ready(cls, metric: Metric, calibration: Calibration) -> "Tuning":
+        tuning = cls.__new__(cls)
+        vars(tuning).update(metric=metric, calibration=calibration, mean_weight=calibration.mean_weight)
+        return tuning
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric.fit(self._snapshot)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        index = Index(self._snapshot, self.metric, len(self._class_samples))
+        return calibrate(index, self._class_samples)
+
+    @cached_property
+    def mean_weight(self) -> float:
+        """Where there is nothing to choose, a plain prediction need not wait for calibration."""
+        choices = mean_weights_for(self._snapshot)
+        return choices[0] if len(choices) == 1 else self.calibration.mean_weight
 
 
 class Learner:
-    """The metric and the calibration date from the codebook's last upkeep.
-
-    Learning only takes a snapshot then. The first read turns it into a `Tuning`, so a stream that
-    is not read pays nothing for it, and no answer depends on when reads were made.
-    """
+    """Its tuning dates from the codebook's last upkeep, or from a later change by hand."""
 
     def __init__(self, scaling: Scaling, budget: int):
         self.scaling = scaling
-        self.codebook = Codebook(
-            len(scaling.origin),
-            budget,
-            grid=UNIT_GRID if self.angular else 0,
-            standardise=scaling.kind == "standard",
-        )
+        self.codebook = Codebook(len(scaling.origin), budget, scaling.kind)
         self.class_samples: Array = np.zeros(0)
         self.consolidation: Consolidation | None = None
-        self.basis: Tuning | Snapshot | None = None
+        self.tuning = self._snapshot(self.class_samples)
         self._index: Index | None = None
         self._cache_lock = threading.RLock()
 
@@ -66,10 +80,6 @@ class Learner:
         # joblib may hand arrays over read-only.
         self.codebook = self.codebook.snapshot()
         self.class_samples = self.class_samples.copy()
-
-    @property
-    def angular(self) -> bool:
-        return self.scaling.kind == "unit"
 
     def declare(self, classes: int) -> None:
         if added := classes - len(self.class_samples):
@@ -84,7 +94,7 @@ class Learner:
         def take_snapshot() -> None:
             done = self.codebook.step - first_step
             counts = np.bincount(labels[:done], weights[:done], len(self.class_samples))
-            self.basis = Snapshot(self.codebook.snapshot(), self.class_samples + counts)
+            self.tuning = self._snapshot(self.class_samples + counts)
 
         role = CORRECTION if correct else ORDINARY
         self.codebook.learn(rows, labels, weights, role, take_snapshot)
@@ -128,7 +138,9 @@ class Learner:
             return None
         size, classes = self.codebook.size, len(self.class_samples)
         self.codebook.rescale_columns()
-        self.basis, self._index = self._tune(Snapshot(self.codebook, self.class_samples))
+        metric = Metric.fit(self.codebook)
+        self._index = Index(self.codebook, metric, classes)
+        self.tuning = Tuning.ready(metric, calibrate(self._index, self.class_samples))
         if not solve:
             return None
         if size > limits.MAX_SOLVED_RESONATORS:
@@ -139,26 +151,17 @@ class Learner:
                 f"{limits.MAX_SOLVED_WEIGHTS:,} weights"
             )
         solved, left_out = regression.solve(self._index, self.codebook.probes())
-        calibration = calibrate(self._index, self.class_samples, self.angular, left_out)
+        calibration = calibrate(self._index, self.class_samples, left_out)
         self.consolidation = Consolidation(solved, calibration)
         return None
-
-    @property
-    def tuning(self) -> Tuning:
-        with self._cache_lock:
-            if isinstance(self.basis, Snapshot):
-                self.basis = self._tune(self.basis)[0]
-            assert self.basis is not None
-            return self.basis
 
     @property
     def index(self) -> Index:
         with self._cache_lock:
             index, metric, classes = self._index, self.tuning.metric, len(self.class_samples)
-            if index and index.metric is metric and index.layout == self.codebook.layout:
-                index.catch_up(classes)
-            else:
+            if not (index and index.metric is metric and index.layout == self.codebook.layout):
                 index = self._index = Index(self.codebook, metric, classes)
+            index.catch_up(classes)
             return index
 
     def calibration(self, consolidated: bool) -> Calibration:
@@ -168,28 +171,26 @@ class Learner:
 
     def score(self, vectors: Array, consolidated: bool) -> Iterator[tuple[Evidence, Scores]]:
         """Scores for one chunk of the vectors after another."""
-        index = self.index
+        index, consolidation = self.index, self.consolidation if consolidated else None
+        mean_weight = (consolidation.calibration if consolidation else self.tuning).mean_weight
         for start in range(0, len(vectors), chunk := self.chunk_rows):
             queries = index.metric.project(self.scaling.apply(vectors[start : start + chunk]))
             products = solved = None
-            if consolidated and self.consolidation:
+            if consolidation:
                 products = queries @ index.vectors.T
-                solved = self.consolidation.regression.scores(index, queries, products)
-            evidence = scoring.gather(index, queries, self.angular, products)
-            yield evidence, scoring.blend(evidence, self.class_samples, solved)
+                solved = consolidation.regression.scores(index, queries, products)
+            evidence = scoring.gather(index, queries, products)
+            yield evidence, scoring.blend(evidence, self.class_samples, mean_weight, solved)
 
     @property
     def chunk_rows(self) -> int:
         columns = self.codebook.size + self.codebook.width + len(self.class_samples)
         return max(128, min(2048, _CHUNK_SCORES // columns))
 
-    def _tune(self, source: Snapshot) -> tuple[Tuning, Index]:
-        metric = Metric.fit(source.codebook)
-        index = Index(source.codebook, metric, len(source.class_samples))
-        return Tuning(metric, calibrate(index, source.class_samples, self.angular)), index
+    def _snapshot(self, class_samples: Array) -> Tuning:
+        return Tuning(self.codebook.snapshot(), class_samples.copy())
 
     def _after_surgery(self) -> None:
-        self.consolidation = self._index = self.basis = None
+        self.consolidation = self._index = None
         self.codebook.settle()
-        if self.codebook.size:
-            self.basis = Snapshot(self.codebook.snapshot(), self.class_samples.copy())
+        self.tuning = self._snapshot(self.class_samples)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from .codebook import Codebook
 from .compiled import Array, kernel
@@ -22,11 +22,16 @@ def project_row(
     centred = np.empty(width, np.float32)
     for j in range(width):
         centred[j] = min(max((rows[row, j] - centre[j]) * scale[j], -_FARTHEST), _FARTHEST)
-    for i in range(width):
-        total = np.float32(0)
-        for j in range(min(width, (i | 63) + 1)):  # the lower triangle, in whole vector strides
-            total += whitener[i, j] * centred[j]
-        out[i] = total
+    for i in range(0, width, 4):
+        # Four rows at a time share the loads. The last rows repeat when they do not fill a group.
+        b, c, d = min(i + 1, width - 1), min(i + 2, width - 1), min(i + 3, width - 1)
+        first = second = third = fourth = np.float32(0)
+        for j in range(min(width, (i | 31) + 1)):  # the lower triangle, in whole vector strides
+            first += whitener[i, j] * centred[j]
+            second += whitener[b, j] * centred[j]
+            third += whitener[c, j] * centred[j]
+            fourth += whitener[d, j] * centred[j]
+        out[i], out[b], out[c], out[d] = first, second, third, fourth
 
 
 @kernel
@@ -50,14 +55,17 @@ class Metric:
 
     @classmethod
     def fit(cls, codebook: Codebook) -> "Metric":
-        width, weights = codebook.width, codebook.slots["weight"]
-        scale = codebook.arrays.scale.copy()
-        centre = (weights @ codebook.means / weights.sum()).astype(np.float32)
-        scatter, freedom = _within_class_scatter(codebook)
-        scatter *= scale
-        scatter *= scale[:, None]
+        """The scatter within classes is derived from the resonators each time, which keeps it
+        right after `forget`, `rename` and `merge`."""
+        width, slots, scale = codebook.width, codebook.slots, codebook.arrays.scale.copy()
+        residuals, centre = _residuals(codebook.means, slots, scale, len(codebook.arrays.heads))
+        centre = centre.astype(np.float32)
+        scatter = residuals.T @ residuals
+        if codebook.has_joined:
+            scatter += codebook.scatter() * scale * scale[:, None]
         total = np.trace(scatter)
-        if freedom <= 0 or total <= 1e-12 * np.square(codebook.means * scale, dtype=float).sum():
+        freedom = slots["weight"].sum() - len(np.unique(slots["label"]))
+        if freedom <= 0 or total <= 1e-24 * np.square(centre * scale, dtype=float).sum() + 1e-100:
             return cls(centre, scale, np.eye(width, dtype=np.float32), 1.0, 0.0)
         trust = (1 - SHRINKAGE) * freedom / (freedom + width)
         influence = trust * width / total
@@ -71,19 +79,19 @@ class Metric:
         return cls(centre, scale, whitener, float(np.clip(gain, 0, 1)), float(influence))
 
 
-def _within_class_scatter(codebook: Codebook) -> tuple[Array, float]:
-    """The scatter of all samples about their class's mean, and its degrees of freedom.
-
-    Deriving it from the resonators keeps it right after `forget`, `rename` and `merge`.
-    """
-    weights = codebook.slots["weight"]
-    _, labels = np.unique(codebook.slots["label"], return_inverse=True)
-    shares = weights / np.bincount(labels, weights)[labels]
-    residuals = codebook.means.astype(np.float64)
-    class_means = sparse.csr_array((shares, (labels, np.arange(len(labels))))) @ residuals
-    residuals -= class_means[labels]
-    residuals *= np.sqrt(weights)[:, None]
-    scatter = residuals.T @ residuals
-    if codebook.has_joined:
-        scatter += codebook.scatter()
-    return scatter, float(weights.sum() - len(class_means))
+@kernel
+def _residuals(means: Array, slots: Array, scale: Array, classes: int) -> tuple[Array, Array]:
+    """Scaled rows whose outer products sum to the resonators' scatter about their class means."""
+    sums, totals = np.zeros((classes, means.shape[1])), np.zeros(classes)
+    for slot in range(len(means)):
+        label, weight = slots[slot].label, slots[slot].weight
+        totals[label] += weight
+        for j in range(means.shape[1]):
+            sums[label, j] += weight * means[slot, j]
+    residuals = np.empty(means.shape)
+    for slot in range(len(means)):
+        label, root = slots[slot].label, np.sqrt(slots[slot].weight)
+        share = 1 / totals[label]
+        for j in range(means.shape[1]):
+            residuals[slot, j] = (means[slot, j] - sums[label, j] * share) * scale[j] * root
+    return residuals, sums.sum(axis=0) / totals.sum()

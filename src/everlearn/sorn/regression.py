@@ -60,7 +60,7 @@ class Regression:
 
 def solve(index: Index, probes: Array) -> tuple[Regression, Array]:
     """The regression, and the scores that each probe would get had it been left out."""
-    codebook, classes = index.codebook, len(index.projected.class_weights)
+    codebook, classes = index.codebook, len(index.classes.weights)
     size, dtype = codebook.size, _precision(codebook.size)
     # With the probes last, their part of the inverse follows from the factor's last block.
     order = np.concatenate([np.setdiff1d(np.arange(size), probes), probes])

@@ -1,4 +1,4 @@
-"""From a user's vectors to the float32 rows that a codebook holds."""
+"""From a user's vectors to the rows that a codebook holds."""
 
 from dataclasses import dataclass
 
@@ -7,21 +7,21 @@ import numpy as np
 from .compiled import Array, kernel
 
 SCALINGS = ("unit", "standard", "none")
-# Twelve bits a column keep the file small and lossless. Squared distances on this grid are whole
-# numbers of at most 2**24 units, so float32 sums them exactly, in any order, on any machine.
+# Unit vectors are held as whole numbers of 1 / UNIT_GRID. Twelve bits a column keep the file small
+# and lossless, and make distances quick and exact.
 UNIT_GRID = 2048
 
 
 @kernel
 def _to_unit_grid(vectors: Array) -> Array:
-    rows = np.empty(vectors.shape, np.float32)
+    rows = np.empty(vectors.shape, np.int16)
     for i in range(len(vectors)):
         total = 0.0
         for j in range(vectors.shape[1]):
             total += np.float64(vectors[i, j]) ** 2
         factor = UNIT_GRID / np.sqrt(total) if total else 0.0
         for j in range(vectors.shape[1]):
-            rows[i, j] = min(np.rint(vectors[i, j] * factor), UNIT_GRID - 1.0) / UNIT_GRID
+            rows[i, j] = min(np.int32(np.rint(vectors[i, j] * factor)), UNIT_GRID - 1)
     return rows
 
 

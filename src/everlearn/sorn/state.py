@@ -77,7 +77,7 @@ def restore_classifier(kind: type[_Classifier], state: State) -> _Classifier:
     learner.class_samples = state.array("class_samples", len(labels)).astype(np.float64)
     restore_codebook(learner.codebook, state, "codebook", len(labels))
     if size := learner.codebook.size:
-        learner.basis = Tuning(_restore_metric(state, width), _restore_calibration(state, "vote"))
+        learner.tuning = Tuning.ready(_restore_metric(state, width), _restore_calibration(state, "vote"))
     if "regression" in values:
         weights = state.array("regression.weights", size, len(labels))
         solved = Regression(float(values["regression"]["gamma"]), weights)
@@ -89,7 +89,7 @@ def restore_classifier(kind: type[_Classifier], state: State) -> _Classifier:
 
 
 def dump_codebook(codebook: Codebook, state: State, name: str) -> None:
-    on_grid = bool(codebook.clock["grid"])
+    on_grid = codebook.on_grid
     arrays = {field: np.ascontiguousarray(codebook.slots[field]) for field, _ in KEPT_FIELDS}
     arrays["means"] = _pack_12_bits(codebook.means) if on_grid else codebook.means
     arrays["scale"] = codebook.arrays.scale
@@ -114,7 +114,7 @@ def restore_codebook(codebook: Codebook, state: State, name: str, labels: int) -
         slots[field] = state.array(f"{name}.{field}", size)
     sound = (slots["label"] >= 0) & (slots["label"] < labels) & (slots["weight"] > 0)
     sound &= (slots["role"] >= 0) & (slots["role"] <= CORRECTION)
-    if codebook.clock["grid"]:
+    if codebook.on_grid:
         means = _unpack_12_bits(state.array(f"{name}.means", size, (width + 1) // 2, 3), width)
     else:
         means = state.array(f"{name}.means", size, width)
@@ -150,6 +150,7 @@ def _restore_metric(state: State, width: int) -> Metric:
 
 def _dump_calibration(calibration: Calibration, state: State, name: str) -> None:
     state.values[name] = {
+        "mean_weight": calibration.mean_weight,
         "sharpness": calibration.sharpness,
         "mean_reliance": calibration.mean_reliance,
     }
@@ -158,7 +159,12 @@ def _dump_calibration(calibration: Calibration, state: State, name: str) -> None
 
 def _restore_calibration(state: State, name: str) -> Calibration:
     values, novelties = state.values[name], state.arrays[f"{name}.known_novelties"].ravel()
-    return Calibration(float(values["sharpness"]), float(values["mean_reliance"]), novelties)
+    return Calibration(
+        mean_weight=float(values["mean_weight"]),
+        sharpness=float(values["sharpness"]),
+        mean_reliance=float(values["mean_reliance"]),
+        known_novelties=novelties,
+    )
 
 
 def _lower_triangle(matrix: Array) -> Array:
@@ -173,7 +179,7 @@ def _from_lower_triangle(state: State, name: str, width: int, dtype: type) -> Ar
 
 def _pack_12_bits(means: Array) -> Array:
     """Two columns in three bytes, low byte first."""
-    codes = np.pad(means * UNIT_GRID + UNIT_GRID, ((0, 0), (0, means.shape[1] % 2))).astype("<u4")
+    codes = np.pad(means + UNIT_GRID, ((0, 0), (0, means.shape[1] % 2))).astype("<u4")
     pairs = codes[:, ::2] | codes[:, 1::2] << 12
     return np.ascontiguousarray(pairs[..., None].view(np.uint8)[..., :3])
 
@@ -181,4 +187,4 @@ def _pack_12_bits(means: Array) -> Array:
 def _unpack_12_bits(packed: Array, width: int) -> Array:
     pairs = np.pad(packed.astype(np.uint8), ((0, 0), (0, 0), (0, 1))).view("<u4")
     codes = np.concatenate([pairs & 0xFFF, pairs >> 12], axis=2)
-    return codes.reshape(len(packed), 2 * packed.shape[1])[:, :width].astype("f4") / UNIT_GRID - 1
+    return codes.reshape(len(packed), 2 * packed.shape[1])[:, :width].astype("i2") - UNIT_GRID

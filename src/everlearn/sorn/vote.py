@@ -6,7 +6,7 @@ shares the weight out among them, which brings the vote close to the consolidate
 
 import numpy as np
 
-from .compiled import Array, kernel, squared_distance
+from .compiled import Array, kernel
 from .growth import CORRECTION
 
 VOTERS = 32
@@ -34,21 +34,35 @@ def blur_and_noise(slots: Array, slot: int, falloff: float) -> tuple[float, floa
 
 @kernel
 def _solve_in_place(matrix: Array, values: Array) -> None:
-    """Cholesky on the lower triangle. A LAPACK call would cost more than a solve this small."""
-    count = len(values)
-    for i in range(count):
-        for j in range(i + 1):
-            total = matrix[i, j]
-            for k in range(j):
-                total -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = np.sqrt(total) if i == j else total / matrix[j, j]
-        for k in range(i):
-            values[i] -= matrix[i, k] * values[k]
-        values[i] /= matrix[i, i]
-    for i in range(count - 1, -1, -1):
-        values[i] /= matrix[i, i]
-        for k in range(i):
-            values[k] -= matrix[i, k] * values[i]
+    """Elimination on the lower triangle. A LAPACK call would cost more than a solve this small."""
+    for last in range(len(values) - 1, 0, -1):
+        for i in range(last):
+            factor = matrix[last, i] / matrix[last, last]
+            for j in range(i + 1):
+                matrix[i, j] -= factor * matrix[last, j]
+            values[i] -= factor * values[last]
+    for i in range(len(values)):
+        total = values[i]
+        for j in range(i):
+            total -= matrix[i, j] * values[j]
+        values[i] = total / matrix[i, i]
+
+
+@kernel
+def _pair_distances(vectors: Array, chosen: Array, out: Array) -> None:
+    """Fill the lower triangle, four pairs at a time so that they share their loads."""
+    for i in range(1, len(chosen)):
+        for first in range(0, i, 4):
+            second, third, fourth = min(first + 1, i), min(first + 2, i), min(first + 3, i)
+            own, a, b, c, d = chosen[i], chosen[first], chosen[second], chosen[third], chosen[fourth]
+            to_a = to_b = to_c = to_d = np.float32(0)
+            for j in range(vectors.shape[1]):
+                value = vectors[own, j]
+                to_a += (value - vectors[a, j]) * (value - vectors[a, j])
+                to_b += (value - vectors[b, j]) * (value - vectors[b, j])
+                to_c += (value - vectors[c, j]) * (value - vectors[c, j])
+                to_d += (value - vectors[d, j]) * (value - vectors[d, j])
+            out[i, first], out[i, second], out[i, third], out[i, fourth] = to_a, to_b, to_c, to_d
 
 
 @kernel
@@ -62,9 +76,10 @@ def voter_weights(
     for query in range(len(voters)):
         near, values = voters[query], weights[query]
         gamma = SHARPNESS / max(distances[query].mean(), 1e-300)
+        _pair_distances(vectors, near, matrix)
         for i in range(count):
             for j in range(i):
-                matrix[i, j] = np.exp(-gamma * squared_distance(vectors, near[i], vectors, near[j]))
+                matrix[i, j] = np.exp(-gamma * matrix[i, j])
             blurs[i], noise = blur_and_noise(slots, near[i], gamma * spread_gain)
             matrix[i, i] = 1 + noise
             values[i] = np.exp(-gamma * distances[query, i])
