@@ -52,7 +52,9 @@ def corrections(readout, first_taught_wrong, validation=False):
     return {
         "right at once": percent(at_once),
         "right after consolidate": percent(after[chosen]),
-        "others lose": round(percent(np.delete(before, chosen)) - percent(np.delete(after, chosen)), 2),
+        "others lose": round(
+            percent(np.delete(before, chosen)) - percent(np.delete(after, chosen)), 2
+        ),
     }
 
 
@@ -146,7 +148,9 @@ def many_classes(validation=False, classes=10_000, width=128, noise=1.8):
         return centres[y] + noise * random.standard_normal((len(y), width), np.float32), y
 
     split = Split(*draw(np.arange(classes).repeat(20)), *draw(np.arange(classes)))
-    figures = both(learn(split, max_resonators=4 * classes), accuracy_on(split.test_x, split.test_y))
+    figures = both(
+        learn(split, max_resonators=4 * classes), accuracy_on(split.test_x, split.test_y)
+    )
     guesses = peers.nearest_mean(data.unit(split.x), split.y, data.unit(split.test_x))
     return {**figures, "nearest mean": percent(guesses == split.test_y)}
 
@@ -175,7 +179,9 @@ SCENARIOS = {
         for readout in ("vote", "auto")
         for case in ("mistakes", "taught wrong")
     },
-    "unknown": lambda v: {name: unknown(name, v) for name in ("cifar100", "tinyimagenet", "banking77")},
+    "unknown": lambda v: {
+        name: unknown(name, v) for name in ("cifar100", "tinyimagenet", "banking77")
+    },
     "unknown-early": lambda v: {
         "cifar100": unknown("cifar100", v, examples=10),
         "banking77": unknown("banking77", v, examples=10),

@@ -43,20 +43,24 @@ class SORNClassifier(ResonatorClassifier):
     ['west']
     """
 
+    # The encoder of the `Model` file that this was loaded from, and the lineage that it had then.
+    _loaded_encoder: tuple[dict[str, Any], frozenset[str]] | None = None
+
     def save(self, path: storage.PathLike) -> None:
         """Write the model to one file, atomically."""
-        self._save(path)
+        encoder, lineage = self._loaded_encoder or (None, frozenset())
+        self._save(path, encoder if lineage & self._lineage else None)
 
     @classmethod
     def load(cls, path: storage.PathLike) -> Self:
         """Read a saved classifier, or the one inside a saved `Model`."""
-        return cls._restore(path, read_state(path, "classifier"))
-
-    def _save(self, path: storage.PathLike, **more: Any) -> None:
-        arrays, values = dump_classifier(self)
-        storage.write(path, arrays, {"kind": "classifier", **values, **more})
-
-    @classmethod
-    def _restore(cls, path: storage.PathLike, state: State) -> Self:
+        state = read_state(path, "classifier")
         with storage.interpreting(path):
-            return restore_classifier(cls, state)
+            classifier = restore_classifier(cls, state)
+        if encoder := state.values.get("encoder"):
+            classifier._loaded_encoder = encoder, classifier._lineage
+        return classifier
+
+    def _save(self, path: storage.PathLike, encoder: dict[str, Any] | None) -> None:
+        arrays, values = dump_classifier(self)
+        storage.write(path, arrays, {"kind": "classifier", "encoder": encoder, **values})

@@ -45,6 +45,10 @@ def locked(path: PathLike, on_wait: Callable[[], None] | None = None) -> Iterato
     target = _target(path)
     if not target.parent.is_dir():
         raise MissingFileError(f"{path}: cannot be written: there is no folder {target.parent}")
+    if not os.access(target.parent, os.W_OK):
+        raise FileError(f"{path}: cannot be written: the folder is read-only")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise FileError(f"{path}: cannot be written: the file is read-only")
     lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
     try:
         try:

@@ -64,7 +64,6 @@ def check_vectors(estimator: Any, X: Any, scaling: str, *, first: bool) -> Array
         and X.ndim == 2
         and X.size
         and X.dtype in (np.float32, np.float64)
-        and not hasattr(estimator, "feature_names_in_")
         and (first or X.shape[1] == estimator.n_features_in_)
     )
     vectors = X

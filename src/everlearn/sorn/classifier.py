@@ -221,6 +221,9 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
     def _solved(self) -> bool:
         return self.readout == "auto" and bool(self._learner and self._learner.consolidation)
 
+    def _take_repeats(self) -> int:
+        return self._learner.codebook.take_repeats() if self._learner else 0
+
     def _started(self) -> Learner:
         if not self._learner:
             raise EmptyModelError("the model has learned nothing yet")
@@ -262,7 +265,11 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         weights = checks.check_weights(sample_weight, len(vectors))
         if sample_weight is not None and not weights.all():
             used, places = np.unique(places[weights > 0], return_inverse=True)
-            names, vectors, weights = [names[i] for i in used], vectors[weights > 0], weights[weights > 0]
+            names, vectors, weights = (
+                [names[i] for i in used],
+                vectors[weights > 0],
+                weights[weights > 0],
+            )
         also = [] if declared is None else distinct_labels(declared)[0]
         labels = (LabelTable() if restart else self._labels).including(names + also)
         self._check_room(labels)
@@ -303,7 +310,9 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_answer_settings(self) -> None:
         rate = self.false_unknown_rate
-        checks.require(checks.is_number(rate, 0, 1), "false_unknown_rate", rate, "from 0 to under 1")
+        checks.require(
+            checks.is_number(rate, 0, 1), "false_unknown_rate", rate, "from 0 to under 1"
+        )
         checks.require_choice("readout", self.readout, READOUTS)
 
     def _check_room(self, labels: LabelTable) -> None:

@@ -162,6 +162,12 @@ class Codebook:
                     mask[slot] = True
         return mask
 
+    def take_repeats(self) -> int:
+        """How many samples since the last call repeated a resonator from before that call."""
+        repeats = int(self.clock["repeats"])
+        self.clock["mark"], self.clock["repeats"] = self.step, 0
+        return repeats
+
     @property
     def has_joined(self) -> bool:
         return self.hidden_scatter is not None or bool(self.clock["lost_rows"])

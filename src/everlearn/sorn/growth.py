@@ -196,9 +196,7 @@ def join(book: Arrays, kept: int, freed: int) -> None:
 
 
 @kernel
-def best_match(
-    book: Arrays, rows: Array, row: int, label: int, weight: float
-) -> tuple[int, float]:
+def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
     means, slots, scale = book.means, book.slots, book.scale
     # An encoder's last digits vary with its batch, which moves some columns by a grid line.

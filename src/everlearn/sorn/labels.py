@@ -48,7 +48,9 @@ def distinct_labels(y: object) -> tuple[list[Label], Array]:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
     elif values.ndim != 1:
-        raise InputError(f"y should be a 1d array with one label a sample, not shape {values.shape}")
+        raise InputError(
+            f"y should be a 1d array with one label a sample, not shape {values.shape}"
+        )
     places: dict[object, int] = {}
     try:
         found = [places.setdefault(value, len(places)) for value in values.ravel().tolist()]

@@ -41,7 +41,9 @@ class Tuning:
     @classmethod
     def ready(cls, metric: Metric, calibration: Calibration) -> "Tuning":
         tuning = cls.__new__(cls)
-        vars(tuning).update(metric=metric, calibration=calibration, mean_weight=calibration.mean_weight)
+        vars(tuning).update(
+            metric=metric, calibration=calibration, mean_weight=calibration.mean_weight
+        )
         return tuning
 
     @cached_property
@@ -144,7 +146,9 @@ class Learner:
         if not solve:
             return None
         if size > limits.MAX_SOLVED_RESONATORS:
-            return f"{size:,} resonators are more than the {limits.MAX_SOLVED_RESONATORS:,} it solves"
+            return (
+                f"{size:,} resonators are more than the {limits.MAX_SOLVED_RESONATORS:,} it solves"
+            )
         if size * classes > limits.MAX_SOLVED_WEIGHTS:
             return (
                 f"{size:,} resonators and {classes:,} classes need more than its "

@@ -42,7 +42,12 @@ class Scores(NamedTuple):
 
 @kernel
 def _mean_distances(
-    queries: Array, products: Array, classes: ClassMeans, origin: Array, labels: Array, weights: Array
+    queries: Array,
+    products: Array,
+    classes: ClassMeans,
+    origin: Array,
+    labels: Array,
+    weights: Array,
 ) -> tuple[Array, Array]:
     """Query i, when it is given a label and a weight, is first taken out of that label's mean."""
     distances, angles = np.full(products.shape, np.inf), np.full(products.shape, np.inf)
@@ -95,9 +100,18 @@ _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0)
 
 @kernel
 def _blend(
-    scores: Array, distances: Array, to_means: Array, angles: Array, class_samples: Array, mean_weight: float
+    scores: Array,
+    distances: Array,
+    to_means: Array,
+    angles: Array,
+    class_samples: Array,
+    mean_weight: float,
 ) -> tuple[Array, Array, Array]:
-    shares, support, nearest_mean = np.zeros(scores.shape), np.empty(len(scores)), np.empty(len(scores))
+    shares, support, nearest_mean = (
+        np.zeros(scores.shape),
+        np.empty(len(scores)),
+        np.empty(len(scores)),
+    )
     rarity = (1 + PLENTY / np.maximum(class_samples, 1.0)) ** RARITY_POWER
     # Means that are trusted more also speak more firmly.
     sharpness = MEAN_SHARPNESS * (mean_weight / MEAN_WEIGHT) ** 0.25
@@ -118,7 +132,9 @@ def _blend(
     return shares, support, nearest_mean
 
 
-def blend(evidence: Evidence, class_samples: Array, mean_weight: float, regression: Array | None = None) -> Scores:
+def blend(
+    evidence: Evidence, class_samples: Array, mean_weight: float, regression: Array | None = None
+) -> Scores:
     scores, distances = evidence.votes, evidence.distances
     if regression is not None:
         scores = REGRESSION_WEIGHT * np.maximum(regression, 0) + VOTE_WEIGHT * scores

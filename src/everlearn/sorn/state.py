@@ -77,7 +77,9 @@ def restore_classifier(kind: type[_Classifier], state: State) -> _Classifier:
     learner.class_samples = state.array("class_samples", len(labels)).astype(np.float64)
     restore_codebook(learner.codebook, state, "codebook", len(labels))
     if size := learner.codebook.size:
-        learner.tuning = Tuning.ready(_restore_metric(state, width), _restore_calibration(state, "vote"))
+        learner.tuning = Tuning.ready(
+            _restore_metric(state, width), _restore_calibration(state, "vote")
+        )
     if "regression" in values:
         weights = state.array("regression.weights", size, len(labels))
         solved = Regression(float(values["regression"]["gamma"]), weights)
@@ -126,6 +128,7 @@ def restore_codebook(codebook: Codebook, state: State, name: str, labels: int) -
         lower = _from_lower_triangle(state, f"{name}.scatter", width, np.float64)
         codebook.hidden_scatter = lower + np.tril(lower, -1).T
     codebook.clock["step"], codebook.clock["horizon"] = values["step"], values["horizon"]
+    codebook.take_repeats()
     codebook.half_life = values["half_life"] and float(values["half_life"])
     codebook.last_upkeep = int(values["last_upkeep"])
     codebook.upkeep_interval = float(values["upkeep_interval"])

@@ -54,7 +54,13 @@ def _pair_distances(vectors: Array, chosen: Array, out: Array) -> None:
     for i in range(1, len(chosen)):
         for first in range(0, i, 4):
             second, third, fourth = min(first + 1, i), min(first + 2, i), min(first + 3, i)
-            own, a, b, c, d = chosen[i], chosen[first], chosen[second], chosen[third], chosen[fourth]
+            own, a, b, c, d = (
+                chosen[i],
+                chosen[first],
+                chosen[second],
+                chosen[third],
+                chosen[fourth],
+            )
             to_a = to_b = to_c = to_d = np.float32(0)
             for j in range(vectors.shape[1]):
                 value = vectors[own, j]
