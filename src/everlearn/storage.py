@@ -39,6 +39,11 @@ def _target(path: PathLike) -> Path:
     return target
 
 
+def require_file(path: PathLike) -> None:
+    if not _target(path).exists():
+        raise MissingFileError(f"{path}: no such model file")
+
+
 @contextmanager
 def locked(path: PathLike, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
     """Keep other writers out. The thread that holds the lock may take it again."""

@@ -1,0 +1,62 @@
+"""The `everlearn` command. Each command imports its job when it runs, so that help is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import EverlearnError, one_line
+from . import demo, evaluate, forget, info, learn, merge, output, predict, rename
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    demo.demo,
+    learn.learn,
+    predict.predict,
+    evaluate.evaluate,
+    info.info,
+    forget.forget,
+    rename.rename,
+    merge.merge,
+):
+    # -1 is a label, not an option.
+    takes_labels = command in (forget.forget, rename.rename)
+    app.command(context_settings={"ignore_unknown_options": takes_labels})(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"everlearn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _everlearn(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Models that keep learning: teach pictures, texts or numbers in one pass, and add classes
+    whenever you like. Start with `everlearn demo`."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with output.messages_on_stderr():
+        try:
+            app(arguments, prog_name="everlearn")
+        except EverlearnError as error:
+            output.fail(str(error))
+        except OSError as error:
+            output.fail(f"{error.filename or 'the output'}: {one_line(error)}")
+        except MemoryError:
+            output.fail("out of memory; nothing was changed")

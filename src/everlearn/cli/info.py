@@ -1,0 +1,55 @@
+from typing import Any
+
+from . import options
+from .output import counted, say, say_json, table
+
+_SHOWN = 5
+
+
+def info(model: options.ModelPath, as_json: options.AsJson = False) -> None:
+    """Show what a model holds.
+
+    It lists each class's samples and resonators, the classes that are most alike, and those with
+    samples that look mislabelled.
+    """
+    from ..jobs.editing import describe
+    from ..model import Model
+
+    found = describe(Model.load(model))
+    if as_json:
+        say_json(found)
+        return
+    classes, settings = found["classes"], found["settings"]
+    say(f"{model}: {counted(len(classes), 'class')}, from {counted(found['samples'], 'sample')}")
+    say(f"encoder     {found['encoder']}")
+    say(f"resonators  {found['resonators']:,} of {settings.pop('max_resonators'):,}")
+    say(f"readout     {found['readout']}")
+    say("settings    " + ", ".join(f"{name}={value}" for name, value in settings.items()))
+    if classes:
+        say("")
+        rows = [(c["label"], f"{c['samples']:,}", f"{c['resonators']:,}") for c in classes]
+        table(("class", "samples", "resonators"), rows, figures=(1, 2))
+    _most_alike([c for c in classes if c["separation"] is not None])
+    _disputed([c for c in classes if c["disputed"]])
+
+
+def _most_alike(classes: list[dict[str, Any]]) -> None:
+    pairs: dict[frozenset[Any], tuple[Any, ...]] = {}
+    for row in sorted(classes, key=lambda row: row["separation"]):
+        pair = row["label"], row["most_alike"]
+        pairs.setdefault(frozenset(pair), (*pair, f"{row['separation']:.2f}"))
+    if pairs:
+        say("")
+        say("Most alike, by the distance between their means, in class radii:")
+        table(("class", "is like", "distance"), list(pairs.values())[:_SHOWN], figures=(2,))
+
+
+def _disputed(classes: list[dict[str, Any]]) -> None:
+    worst = sorted(classes, key=lambda row: -row["disputed"] / max(row["samples"], 1))[:_SHOWN]
+    if worst:
+        say("")
+        say("Perhaps mislabelled, since their neighbours clearly say another class:")
+        rows = [
+            (c["label"], f"{c['disputed']:,} of {c['samples']:,}", c["disputed_by"]) for c in worst
+        ]
+        table(("class", "samples", "most look like"), rows, figures=(1,))

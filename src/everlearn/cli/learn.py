@@ -1,0 +1,74 @@
+from dataclasses import replace as changed
+from typing import Annotated
+
+from typer import Option
+
+from ..sources.samples import Reading
+from . import options
+from .output import contents, counted, say, say_json
+
+
+@options.reads_tables
+def learn(
+    reading: Reading,
+    model: options.ModelPath,
+    sources: options.Sources,
+    label: options.OneLabel = None,
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="dinov2-small (the default for pictures), resnet18, minilm (for texts), vectors, "
+            "a Hugging Face id or a folder. A model keeps its first encoder.",
+        ),
+    ] = None,
+    scaling: Annotated[
+        options.Scaling | None,
+        Option(help="unit for embeddings (the default), standard for a table of numbers."),
+    ] = None,
+    max_resonators: Annotated[
+        int | None, Option(min=1, metavar="N", help="The model's size. A new model has 8000.")
+    ] = None,
+    false_unknown_rate: options.FalseUnknownRate = None,
+    half_life: options.HalfLife = None,
+    replace: Annotated[
+        bool, Option("--replace", help="First forget the classes that the sources hold.")
+    ] = False,
+    correct: Annotated[
+        bool, Option("--correct", help="These are corrections: overrule what was taught for them.")
+    ] = False,
+    strict: options.Strict = False,
+    device: options.Device = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Teach a model, and create it if need be.
+
+    Run it again with new samples or classes: the old data is not needed. The file changes only if
+    the command succeeds.
+
+    \b
+      everlearn learn things.everlearn photos/
+      everlearn learn things.everlearn mug1.jpg mug2.jpg --label mug
+      everlearn learn intents.everlearn tickets.csv --text-column body --label-column queue
+    """
+    from ..jobs import learning
+
+    given = {
+        "scaling": scaling and scaling.value,
+        "max_resonators": max_resonators,
+        "false_unknown_rate": false_unknown_rate,
+        "half_life": half_life,
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    lesson = learning.Lesson(encoder, device, settings, replace, correct, strict)
+    done = learning.learn(model, sources, changed(reading, label=label), lesson)
+    if as_json:
+        say_json(
+            {"learned": done.samples, "skipped": done.skipped, "new_classes": done.new_classes}
+        )
+        return
+    skipped = f"; skipped {done.skipped:,}" if done.skipped else ""
+    say(
+        f"Learned {counted(done.samples, 'sample')} of {counted(done.classes, 'class')} "
+        f"({done.new_classes:,} new){skipped}. {contents(model, done.model)}"
+    )

@@ -1,0 +1,16 @@
+"""Optional dependencies, imported when first needed."""
+
+import importlib
+from types import ModuleType
+
+from .errors import MissingExtraError
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the {extra!r} extra ({module} cannot be imported): "
+            f'pip install "everlearn[{extra}]"'
+        ) from error

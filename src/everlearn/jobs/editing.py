@@ -1,0 +1,87 @@
+"""Changing model files, one writer at a time, and describing them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .. import storage
+from ..errors import InputError
+from ..model import Model
+from ..progress import progress
+from ..sorn.labels import Label
+from .feed import concerning, label_kind, typed_label
+
+log = logging.getLogger(__name__)
+
+
+def writing(path: Path) -> AbstractContextManager[None]:
+    return storage.locked(path, lambda: log.info(f"{path}: waiting for another command to finish"))
+
+
+def finish(model: Model, path: Path) -> None:
+    if model.classes:
+        with progress("Consolidating", None):
+            model.consolidate()
+    model.save(path)
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[Model]:
+    storage.require_file(path)
+    with writing(path):
+        model = Model.load(path)
+        with concerning(path):
+            yield model
+        finish(model, path)
+
+
+def _class_typed(model: Model, typed: str) -> Label:
+    return typed if typed in model.classes else typed_label(typed, label_kind(model))
+
+
+def forget(path: Path, labels: Sequence[str]) -> Model:
+    with _editing(path) as model:
+        for label in dict.fromkeys([_class_typed(model, typed) for typed in labels]):
+            model.forget(label)
+    return model
+
+
+def rename(path: Path, old: str, new: str) -> tuple[Model, bool]:
+    """The model, and whether two classes were joined."""
+    with _editing(path) as model:
+        before = len(model.classes)
+        model.rename(_class_typed(model, old), _class_typed(model, new))
+    return model, len(model.classes) < before
+
+
+def merge(out: Path, paths: Sequence[Path], overwrite: bool = False) -> Model:
+    with writing(out):
+        merged = Model.load(paths[0])
+        for path in paths[1:]:
+            other = Model.load(path)
+            with concerning(path):
+                merged.merge(other)
+        if out.exists() and not overwrite and not any(out.samefile(path) for path in paths):
+            raise InputError(
+                f"{out}: exists and would be lost; name it among the models too, or add --force"
+            )
+        finish(merged, out)
+    return merged
+
+
+def describe(model: Model) -> dict[str, Any]:
+    classifier = model.classifier
+    classes = classifier.summarise_classes()
+    return {
+        "format_version": storage.FORMAT_VERSION,
+        "encoder": model.encoder.name,
+        "samples": classifier.n_samples_seen_ if classes else 0,
+        "resonators": sum(summary.resonators for summary in classes),
+        "readout": classifier.readout_ if classes else "vote",
+        "classes": [asdict(summary) for summary in classes],
+        "settings": classifier.get_params(),
+        "encoder_details": asdict(model.encoder),
+    }

@@ -1,0 +1,159 @@
+"""A source's samples as the vectors and labels that a model takes."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import ContentError, EverlearnError, FileError, InputError
+from ..model import Model
+from ..progress import progress
+from ..sorn.classifier import EmptyModelError
+from ..sorn.compiled import Array
+from ..sorn.labels import Label, as_label
+from ..sources.samples import Batch, Reading, Source
+
+_MOST_ROWS_NAMED = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def concerning(name: object) -> Iterator[None]:
+    """Name the file in errors from code that knows no files."""
+    try:
+        yield
+    except FileError:
+        raise
+    except (InputError, EmptyModelError) as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def typed_label(value: Any, kind: type | None) -> Label:
+    """A label from a table or the command line, as one of the model's kind."""
+    if isinstance(value, bool):
+        value = value if kind is int else str(value).lower()
+    if not isinstance(value, str):
+        return str(as_label(value)) if kind is str else as_label(value)
+    text = unicodedata.normalize("NFC", value.strip())
+    if kind is not int:
+        return as_label(text)
+    if not (whole := re.fullmatch(r"([+-]?[0-9]{1,19})([.,]0*)?", text)):
+        raise InputError(f"the model's labels are whole numbers, and {text[:60]!r} is not")
+    return as_label(int(whole[1]))
+
+
+def label_kind(model: Model) -> type | None:
+    return type(model.classes[0]) if model.classes else None
+
+
+def reading_for(model: Model, reading: Reading) -> Reading:
+    columns = list(getattr(model.classifier, "feature_names_in_", ()))
+    return replace(reading, model_kind=model.encoder.kind, model_columns=columns)
+
+
+class Samples(NamedTuple):
+    vectors: Array
+    labels: list[Label]
+    inputs: Sequence[Any]
+    names: Sequence[str]  # what a user would call each: its text, path or place
+
+
+class Feed:
+    """Counts what it has to skip or, when `strict`, stops there."""
+
+    def __init__(self, model: Model, label: str | None = None, strict: bool = False):
+        self.skipped = 0
+        self._model, self._label, self._strict = model, label, strict
+        self._label_kind = label_kind(model)
+        self._rows_named = 0
+
+    def check(self, source: Source) -> int | None:
+        """Find a table's faults before minutes of encoding. Returns the source's size."""
+        encoder = self._model.encoder
+        if source.kind != encoder.kind:
+            raise InputError(
+                f"{source.name}: holds {source.kind}, but the model's encoder, {encoder.name}, "
+                f"takes {encoder.kind}"
+            )
+        if source.kind == "vectors":
+            return source.size
+        size = 0
+        for batch in source.batches():
+            if self._strict and batch.skipped:
+                self._skip(batch.skipped[0])
+            self._labels(batch)
+            size += len(batch.places) + len(batch.skipped)
+        return size
+
+    def samples(self, source: Source, size: int | None, title: str | None) -> Iterator[Samples]:
+        """Without a `title` there is no progress bar."""
+        given = 0
+        with progress(f"{title} {source.name}", size, shown=bool(title)) as advance:
+            for batch in source.batches():
+                for message in batch.skipped:
+                    self._rows_named += 1
+                    self._skip(message, quietly=self._rows_named > _MOST_ROWS_NAMED)
+                if batch.places and len((samples := self._embed(batch)).vectors):
+                    given += len(samples.vectors)
+                    yield samples
+                advance(len(batch.places) + len(batch.skipped))
+        if not given:
+            raise ContentError(f"{source.name}: has no usable samples")
+
+    def _skip(self, message: str, quietly: bool = False) -> None:
+        if self._strict:
+            raise ContentError(message)
+        self.skipped += 1
+        if not quietly:
+            log.warning(f"skipped {message}")
+
+    def _labels(self, batch: Batch) -> list[Label]:
+        if self._label is not None:
+            with concerning("--label"):
+                return [typed_label(self._label, self._label_kind)] * len(batch.places)
+        labels: list[Label] = []
+        converted: dict[object, Label] = {}
+        for value, place in zip(batch.labels or (), batch.places, strict=False):
+            key = value if isinstance(value, str) else repr(value)
+            if (type(value), key) not in converted:
+                with concerning(place):
+                    converted[type(value), key] = label = typed_label(value, self._label_kind)
+                self._label_kind = type(label)
+            labels.append(converted[type(value), key])
+        return labels
+
+    def _embed(self, batch: Batch) -> Samples:
+        labels, kind = self._labels(batch), self._model.encoder.kind
+        names = batch.inputs if kind == "texts" else batch.places
+        if kind == "vectors":
+            return Samples(self._checked(batch), labels, batch.inputs, names)
+        kept = dict.fromkeys(range(len(names)))
+
+        def on_unreadable(row: int, error: EverlearnError) -> None:
+            place = batch.places[row]
+            self._skip(str(error) if str(error).startswith(place) else f"{place}: {error}")
+            del kept[row]
+
+        vectors = self._model.embed(batch.inputs, on_unreadable)
+        labels, inputs, names = (
+            [part[i] for i in kept if part] for part in (labels, batch.inputs, names)
+        )
+        return Samples(vectors, labels, inputs, names)
+
+    def _checked(self, batch: Batch) -> Array:
+        vectors = np.asarray(batch.inputs, np.float32 if batch.inputs.itemsize < 4 else None)
+        width = getattr(self._model.classifier, "n_features_in_", vectors.shape[1])
+        if vectors.shape[1] != width or not width:
+            raise ContentError(
+                f"{batch.places[0]}: the vector is {vectors.shape[1]:,} wide, but the model "
+                f"takes {width or 'at least 1'}"
+            )
+        if not (finite := np.isfinite(vectors).all(axis=1)).all():
+            raise ContentError(f"{batch.places[finite.argmin()]}: holds NaN or infinity")
+        return vectors if vectors.dtype == np.float32 else vectors.astype(np.float64)

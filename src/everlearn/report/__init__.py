@@ -1,0 +1,1 @@
+"""HTML reports: single files that load nothing from elsewhere."""
