@@ -20,7 +20,7 @@ def predict(
         list[Path] | None,
         Argument(
             metavar="[SOURCE...]",
-            help="Pictures, folders of them, tables, a .txt with a text on each line, .npy or .npz.",
+            help="Pictures, folders of them, tables, a .txt with one text a line, .npy or .npz.",
             readable=False,
         ),
     ] = None,

@@ -55,8 +55,8 @@ def download(repository: str, revision: str | None) -> Path:
         ) from error
     except Exception as error:  # the hub passes on whatever its HTTP client raises
         raise FileError(
-            f"{repository}: cannot be downloaded from Hugging Face ({one_line(error)[:120]}). Check "
-            "the name and the network, or give a folder with the model as the encoder"
+            f"{repository}: cannot be downloaded from Hugging Face ({one_line(error)[:120]}). "
+            "Check the name and the network, or give a folder with the model as the encoder"
         ) from error
 
 

@@ -1,4 +1,4 @@
-"""What a model records of its encoder: enough to embed the same way again, and to tell two apart."""
+"""What a model records of its encoder: enough to embed the same way again, and tell two apart."""
 
 from dataclasses import dataclass, field
 from typing import Any

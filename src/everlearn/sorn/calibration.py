@@ -1,4 +1,4 @@
-"""Probabilities and the threshold for "unknown", from probes scored as if they were never learned."""
+"""Probabilities and the threshold for "unknown", from probes scored as if never learned."""
 
 import math
 from dataclasses import dataclass, replace

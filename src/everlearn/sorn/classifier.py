@@ -117,7 +117,7 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         return np.concatenate([self._probabilities(scores) for scores in self._scores(X)])
 
     def novelty(self, X: ArrayLike) -> Array:
-        """How strange each row is: 0 for a sample that a resonator holds, and higher with distance."""
+        """How strange each row is: 0 for a sample that a resonator holds, then higher."""
         calibration = self._fitted().calibration(self._solved)
         return np.concatenate([calibration.novelty(scores) for scores in self._scores(X)])
 

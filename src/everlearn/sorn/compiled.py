@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -16,13 +17,22 @@ OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile with Numba on first use, and keep the result on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+    """Compile with Numba on first use, and keep the result on disk.
+
+    Kernels use loops where NumPy would use whole arrays, which takes Numba seconds to compile.
+    """
+    compile_ = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    return cast(_Function, compile_(function))
+
+
+def part(function: _Function) -> _Function:
+    """For what only kernels call. It compiles faster, having no entry from Python."""
+    return cast(_Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
 def inlined(function: _Function) -> _Function:
     """For the innermost functions: a call would cost as much as their work, in reference counts."""
-    return cast(_Function, numba.njit(forceinline=True, **OPTIONS)(function))
+    return cast(_Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
 @inlined
@@ -33,3 +43,11 @@ def squared_distance(left: Array, i: int, right: Array, j: int) -> float:
         difference = left[i, column] - right[j, column]
         total += difference * difference
     return float(total)
+
+
+@inlined
+def squared_length(vector: Array) -> float:
+    total = 0.0
+    for value in vector:
+        total += value * value
+    return total

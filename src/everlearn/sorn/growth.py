@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from .compiled import OPTIONS, Array, kernel
+from .compiled import OPTIONS, Array, kernel, part
 from .scaling import UNIT_GRID
 from .simd import short_squared_distance
 
@@ -88,7 +88,7 @@ def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any
     return on_grid if left.dtype.name == "int16" else by_column
 
 
-@kernel
+@part
 def _precedes(slots: Array, a: int, b: int) -> bool:
     if a == NONE or b == NONE:
         return b == NONE
@@ -98,7 +98,7 @@ def _precedes(slots: Array, a: int, b: int) -> bool:
     return bool((min(a, of_a), max(a, of_a)) <= (min(b, of_b), max(b, of_b)))
 
 
-@kernel
+@part
 def _set_bound(book: Arrays, slot: int, bound: float, partner: int) -> None:
     slots, tree = book.slots, book.tree
     slots[slot].bound = bound
@@ -112,7 +112,7 @@ def _set_bound(book: Arrays, slot: int, bound: float, partner: int) -> None:
         tree[node] = left if _precedes(slots, left, right) else right
 
 
-@kernel
+@part
 def _scan(book: Arrays, slot: int) -> None:
     means, slots, scale = book.means, book.slots, book.scale
     own = slots[slot]
@@ -145,7 +145,7 @@ def cheapest_join(book: Arrays) -> tuple[int, int, float]:
         _scan(book, slot)
 
 
-@kernel
+@part
 def _absorb(book: Arrays, slot: int, rows: Array, row: int, weight: float) -> float:
     """Move a resonator to its joint mean with a row. Returns the spread that this adds."""
     clock, means, own = book.clock[0], book.means, book.slots[slot]
@@ -214,7 +214,7 @@ def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -
     return winner, best
 
 
-@kernel
+@part
 def learn_one(
     book: Arrays, rows: Array, row: int, label: int, weight: float, role: int
 ) -> tuple[int, int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import search
 from .codebook import Codebook
-from .compiled import Array, kernel
+from .compiled import Array, kernel, part, squared_length
 from .growth import NONE, Arrays
 from .metric import Metric, project_row
 from .simd import BLOCK_BYTES
@@ -35,7 +35,7 @@ class ClassMeans(NamedTuple):
     lengths: Array  # the same from the input's origin
 
 
-@kernel
+@part
 def _differing(old: Array, new: Array) -> Array:
     found, count = np.empty(len(old), np.int64), 0
     for i in range(len(old)):
@@ -45,7 +45,7 @@ def _differing(old: Array, new: Array) -> Array:
     return found[:count]
 
 
-@kernel
+@part
 def _count_in(classes: ClassMeans, seen: Projected, slot: int, sign: float) -> None:
     label, weight = seen.labels[slot], sign * seen.weights[slot]
     classes.weights[label] += weight
@@ -66,14 +66,19 @@ def _catch_up(
         seen_versions[slot] = versions[slot]
         seen.labels[slot], seen.weights[slot] = slots[slot].label, slots[slot].weight
         project_row(book.means, slot, metric[0], metric[1], metric[2], vectors[slot])
-        seen.norms[slot] = np.sum(vectors[slot] * vectors[slot])
+        seen.norms[slot] = squared_length(vectors[slot])
         seen.units[slot], seen.errors[slot] = search.quantise(
             vectors[slot], search.CODE_RANGE, search.CODE_ZERO, seen.codes[slot]
         )
         _count_in(classes, seen, slot, 1.0)
-    for label in np.flatnonzero(changed):
-        mean = classes.sums[label] / max(classes.weights[label], 1e-300)
-        classes.norms[label], classes.lengths[label] = np.sum(mean**2), np.sum((mean - origin) ** 2)
+    for label in range(len(changed)):
+        if changed[label]:
+            share, norm, length = 1 / max(classes.weights[label], 1e-300), 0.0, 0.0
+            for j in range(len(origin)):
+                mean = classes.sums[label, j] * share
+                norm += mean * mean
+                length += (mean - origin[j]) * (mean - origin[j])
+            classes.norms[label], classes.lengths[label] = norm, length
 
 
 class Index:

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from .codebook import Codebook
-from .compiled import Array, kernel
+from .compiled import Array, kernel, part
 
 # The share of the identity in the covariance, given plenty of data. It rises to 1 with none.
 SHRINKAGE = 0.6
 _FARTHEST = np.float32(1e15)
 
 
-@kernel
+@part
 def project_row(
     rows: Array, row: int, centre: Array, scale: Array, whitener: Array, out: Array
 ) -> None:
@@ -58,7 +58,7 @@ class Metric:
         """The scatter within classes is derived from the resonators each time, which keeps it
         right after `forget`, `rename` and `merge`."""
         width, slots, scale = codebook.width, codebook.slots, codebook.arrays.scale.copy()
-        residuals, centre = _residuals(codebook.means, slots, scale, len(codebook.arrays.heads))
+        residuals, centre = _residuals(codebook.means, slots, scale)
         centre = centre.astype(np.float32)
         scatter = residuals.T @ residuals
         if codebook.has_joined:
@@ -79,19 +79,11 @@ class Metric:
         return cls(centre, scale, whitener, float(np.clip(gain, 0, 1)), float(influence))
 
 
-@kernel
-def _residuals(means: Array, slots: Array, scale: Array, classes: int) -> tuple[Array, Array]:
+def _residuals(means: Array, slots: Array, scale: Array) -> tuple[Array, Array]:
     """Scaled rows whose outer products sum to the resonators' scatter about their class means."""
-    sums, totals = np.zeros((classes, means.shape[1])), np.zeros(classes)
-    for slot in range(len(means)):
-        label, weight = slots[slot].label, slots[slot].weight
-        totals[label] += weight
-        for j in range(means.shape[1]):
-            sums[label, j] += weight * means[slot, j]
-    residuals = np.empty(means.shape)
-    for slot in range(len(means)):
-        label, root = slots[slot].label, np.sqrt(slots[slot].weight)
-        share = 1 / totals[label]
-        for j in range(means.shape[1]):
-            residuals[slot, j] = (means[slot, j] - sums[label, j] * share) * scale[j] * root
-    return residuals, sums.sum(axis=0) / totals.sum()
+    labels, weights, residuals = slots["label"], slots["weight"], means.astype(np.float64)
+    sums = sparse.csr_array((weights, (labels, np.arange(len(labels))))) @ residuals
+    residuals -= (sums / np.maximum(np.bincount(labels, weights), 1e-300)[:, None])[labels]
+    residuals *= scale
+    residuals *= np.sqrt(weights)[:, None]
+    return residuals, sums.sum(axis=0) / weights.sum()

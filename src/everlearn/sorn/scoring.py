@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import vote
-from .compiled import Array, kernel
+from .compiled import Array, kernel, squared_length
 from .index import ClassMeans, Index
 
 # Once consolidated, a class's score is the regression's and the vote's, at these weights.
@@ -53,7 +53,9 @@ def _mean_distances(
     distances, angles = np.full(products.shape, np.inf), np.full(products.shape, np.inf)
     _, totals, norms, lengths = classes
     for i in range(len(queries)):
-        own_norm, own_length = np.sum(queries[i] ** 2), np.sum((queries[i] - origin) ** 2)
+        own_norm, own_length = squared_length(queries[i]), 0.0
+        for j in range(len(origin)):
+            own_length += (queries[i, j] - origin[j]) ** 2
         for label in range(len(totals)):
             if not totals[label]:
                 continue
@@ -112,7 +114,9 @@ def _blend(
         np.empty(len(scores)),
         np.empty(len(scores)),
     )
-    rarity = (1 + PLENTY / np.maximum(class_samples, 1.0)) ** RARITY_POWER
+    rarity = np.empty(len(class_samples))
+    for label, samples in enumerate(class_samples):
+        rarity[label] = (1 + PLENTY / max(samples, 1.0)) ** RARITY_POWER
     # Means that are trusted more also speak more firmly.
     sharpness = MEAN_SHARPNESS * (mean_weight / MEAN_WEIGHT) ** 0.25
     for i in range(len(scores)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compiled import Array, kernel, squared_distance
+from .compiled import Array, kernel, part, squared_distance, squared_length
 from .simd import byte_dots
 
 # Generous room for float32 rounding in ‖a‖² + ‖b‖² − 2a·b, as a share of the first two terms.
@@ -10,7 +10,7 @@ _ROUNDING = np.float32(1 - 1e-4)
 CODE_RANGE, CODE_ZERO, _QUERY_RANGE = 127, 128, 63
 
 
-@kernel
+@part
 def quantise(vector: Array, largest: int, zero: int, out: Array) -> tuple[np.float32, np.float32]:
     """Write whole numbers to `out`. Returns their unit, and the length of what was lost."""
     peak = np.float32(1e-30)
@@ -41,21 +41,21 @@ def bounds_from_products(queries: Array, products: Array, norms: Array) -> Array
 def bounds_from_codes(
     queries: Array, codes: Array, units: Array, errors: Array, norms: Array
 ) -> Array:
-    """The same from 8-bit codes. For a lone query, memory is the limit, and this reads a quarter."""
+    """The same from 8-bit codes. For a lone query memory is the limit, and they are a quarter."""
     bounds = np.empty((len(queries), len(codes)), np.float32)
     coded, dots = np.zeros((1, codes.shape[1]), np.int8), np.empty(len(codes), np.int32)
     for i in range(len(queries)):
         unit, error = quantise(queries[i], _QUERY_RANGE, 0, coded[0])
         byte_dots(codes, coded, 0, dots)
         row, offset = bounds[i], np.int32(CODE_ZERO * coded.sum())
-        reach = np.sqrt(np.sum(queries[i] * queries[i])) + error
+        reach = np.float32(np.sqrt(squared_length(queries[i]))) + error
         for j in range(len(codes)):
             product = np.float32(np.int32(dots[j] - offset)) * unit * units[j]
             row[j] = product + reach * errors[j] + error * np.sqrt(norms[j])
     return bounds_from_products(queries, bounds, norms)
 
 
-@kernel
+@part
 def _group_minima(lower: Array, groups: int) -> Array:
     """Group g holds every slot j with j % groups == g."""
     minima = np.full(groups, np.inf, np.float32)
@@ -66,7 +66,7 @@ def _group_minima(lower: Array, groups: int) -> Array:
     return minima
 
 
-@kernel
+@part
 def _lowest_holding(values: Array, count: int) -> np.float32:
     """The lowest value that `count` of the values do not pass."""
     lowest = np.float32(np.inf)

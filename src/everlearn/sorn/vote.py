@@ -6,7 +6,7 @@ shares the weight out among them, which brings the vote close to the consolidate
 
 import numpy as np
 
-from .compiled import Array, kernel
+from .compiled import Array, kernel, part
 from .growth import CORRECTION
 
 VOTERS = 32
@@ -20,7 +20,7 @@ _LEAST_NOISE = 3e-3
 _MOST_BLUR = 2.0
 
 
-@kernel
+@part
 def blur_and_noise(slots: Array, slot: int, falloff: float) -> tuple[float, float]:
     """How far a resonator's spread lowers its samples' mean kernel value, and its label noise.
 
@@ -32,7 +32,7 @@ def blur_and_noise(slots: Array, slot: int, falloff: float) -> tuple[float, floa
     return blur, max(LABEL_NOISE / (trust * blur * blur), _LEAST_NOISE)
 
 
-@kernel
+@part
 def _solve_in_place(matrix: Array, values: Array) -> None:
     """Elimination on the lower triangle. A LAPACK call would cost more than a solve this small."""
     for last in range(len(values) - 1, 0, -1):
@@ -48,7 +48,7 @@ def _solve_in_place(matrix: Array, values: Array) -> None:
         values[i] = total / matrix[i, i]
 
 
-@kernel
+@part
 def _pair_distances(vectors: Array, chosen: Array, out: Array) -> None:
     """Fill the lower triangle, four pairs at a time so that they share their loads."""
     for i in range(1, len(chosen)):
@@ -90,7 +90,8 @@ def voter_weights(
             matrix[i, i] = 1 + noise
             values[i] = np.exp(-gamma * distances[query, i])
         _solve_in_place(matrix, values)
-        values /= blurs
+        for i in range(count):
+            values[i] /= blurs[i]
     return weights
 
 

@@ -41,7 +41,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def find_decimal(cells: Iterable[Any]) -> tuple[str | None, str | None]:
-    """The decimal mark if a cell settles it, or else any cell such as 1,234 that reads both ways."""
+    """The decimal mark if a cell settles it, or else a cell such as 1,234 that reads both ways."""
     doubtful = None
     for cell in cells:
         if isinstance(cell, str) and ("," in cell or "." in cell):

@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,26 +23,21 @@ from ..errors import (
 )
 from ..limits import MAX_PIXELS
 
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "jpg jpeg jpe jfif png webp heic heif hif avif gif bmp tif tiff ppm pgm pbm".split()  # noqa: SIM905
-)
+_SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|png|webp|hei[cf]|hif|avif|gif|bmp|tiff?|p[pgb]m)$", re.I)
 # Only these decoders are tried, whatever a file is called. Some others start outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF", "PPM")
 _HEIF_PURPOSE = ("pillow_heif", "encoders", "reading HEIC pictures")
 
 
 def is_picture_name(name: str) -> bool:
-    return Path(name).suffix.lower() in SUFFIXES
+    return bool(_SUFFIXES.search(name))
 
 
 @cache
 def _formats() -> list[str]:
     Image.init()
-    try:
+    with suppress(MissingExtraError):  # reported when a HEIC file turns up
         extras.require(*_HEIF_PURPOSE).register_heif_opener()
-    except MissingExtraError:
-        pass  # reported when a HEIC file turns up
     return [name for name in _FORMATS if name in Image.OPEN]
 
 

@@ -55,9 +55,10 @@ def opening(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
     except EverlearnError:
         raise
     except UnicodeError as error:
+        tried = getattr(error, "encoding", "Unicode").upper()
         raise ContentError(
-            f"{path}: is not {getattr(error, 'encoding', 'Unicode').upper()} text; name its encoding, "
-            "such as --encoding cp1252 for Excel on Windows"
+            f"{path}: is not {tried} text; name its encoding, such as --encoding cp1252 for Excel "
+            "on Windows"
         ) from error
     except damage as error:
         raise ContentError(f"{path}: not a readable {kind}: {one_line(error)}") from error
