@@ -237,7 +237,7 @@ class Model:
             rows: Any = inputs if hasattr(inputs, "shape") else list(inputs)
             if hasattr(rows, "to_frame"):  # a pandas row keeps its names
                 return rows.to_frame().T if np.isscalar(rows.iloc[0]) else list(rows)
-            bare = len(rows.shape) == 1 if rows is inputs else rows and np.isscalar(rows[0])
+            bare = len(rows.shape) == 1 if hasattr(rows, "shape") else rows and np.isscalar(rows[0])
             return [rows] if bare else rows
         if hasattr(inputs, "columns"):
             raise InputError(f"give one column of {self.encoder.kind}, not a whole table")

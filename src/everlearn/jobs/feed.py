@@ -141,10 +141,8 @@ class Feed:
             del kept[row]
 
         vectors = self._model.embed(batch.inputs, on_unreadable)
-        labels, inputs, names = (
-            [part[i] for i in kept if part] for part in (labels, batch.inputs, names)
-        )
-        return Samples(vectors, labels, inputs, names)
+        labels = labels and [labels[i] for i in kept]
+        return Samples(vectors, labels, [batch.inputs[i] for i in kept], [names[i] for i in kept])
 
     def _checked(self, batch: Batch) -> Array:
         vectors = np.asarray(batch.inputs, np.float32 if batch.inputs.itemsize < 4 else None)

@@ -83,7 +83,7 @@ def _new(
     path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson
 ) -> tuple[Model, list[Source]]:
     encoder = resolve(lesson.encoder) if lesson.encoder else None
-    sources = open_sources(paths, replace(reading, model_kind=encoder and encoder.kind))
+    sources = open_sources(paths, replace(reading, model_kind=encoder.kind if encoder else None))
     first, settings = sources[0], lesson.settings
     if first.columns is not None and "scaling" not in settings:
         settings = {**settings, "scaling": "standard"}

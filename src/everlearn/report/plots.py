@@ -28,8 +28,8 @@ def accuracy_curves(x: Sequence[int], curves: Mapping[str, Sequence[float]], x_l
     figure = Figure((5, 3.5), layout="constrained")
     axes = styled(figure.subplots(), x_label, "accuracy, %")
     for place, (name, values) in enumerate(curves.items()):
-        style = {"color": COLOURS[place % len(COLOURS)], "zorder": 20 - place, "markersize": 4}
-        axes.plot(x, [100 * value for value in values], "o-", label=name, **style)
+        colour, percents = COLOURS[place % len(COLOURS)], [100 * value for value in values]
+        axes.plot(x, percents, "o-", label=name, color=colour, zorder=20 - place, markersize=4)
     axes.set(ylim=(-3, 103), xticks=x[:: len(x) // 12 + 1])
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9, columnspacing=1)
     return as_address(figure)

@@ -21,7 +21,8 @@ def require(condition: object, name: str, value: object, wanted: str) -> None:
 
 
 def is_count(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and 0 < value < 2**31
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return whole and bool(0 < value < 2**31)
 
 
 def is_number(value: object, low: float, high: float) -> bool:

@@ -186,8 +186,8 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         theirs, their_numbers = copy.deepcopy(theirs), labels.numbers_of(other._labels.labels)
         if not self._learner:
             self._learner = Learner(theirs.scaling, self.max_resonators)
-            columns = ("n_features_in_", "feature_names_in_")
-            vars(self).update({name: vars(other)[name] for name in columns if name in vars(other)})
+            for name in vars(other).keys() & {"n_features_in_", "feature_names_in_"}:
+                setattr(self, name, getattr(other, name))
         self._learner.declare(len(labels))
         self._learner.absorb(theirs, their_numbers)
         self._labels, self._lineage = labels, self._lineage | other._lineage
@@ -290,7 +290,7 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         return learner
 
     def _labels_in_use(self) -> set[Label]:
-        numbers = np.unique(self._learner.codebook.slots["label"]) if self._learner else []
+        numbers: Any = np.unique(self._learner.codebook.slots["label"]) if self._learner else []
         return {self._labels.labels[number] for number in numbers}
 
     def _replace_labels(self, learner: Learner, changes: dict[Label, Label | None]) -> None:

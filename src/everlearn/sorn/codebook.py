@@ -156,7 +156,7 @@ class Codebook:
         """A mask of the resonators that are one of these rows, under another label."""
         mask = np.zeros(self.size, bool)
         for row, own in enumerate(labels):
-            for label in np.flatnonzero(self.arrays.heads != NONE):
+            for label in np.flatnonzero(self.arrays.heads != NONE).tolist():
                 slot, cost = growth.best_match(self.arrays, rows, row, label, 1.0)
                 if cost == 0 and label != own:
                     mask[slot] = True
@@ -267,7 +267,7 @@ class Codebook:
         """Drop stale resonators. A class that has nothing else keeps their mean."""
         labels = self.slots["label"].copy()
         for label in np.setdiff1d(labels[stale], labels[~stale]):
-            last, *others = np.flatnonzero(labels == label)
+            last, *others = np.flatnonzero(labels == label).tolist()
             for other in others:
                 self._join(last, other)
                 self._bank_scatter()

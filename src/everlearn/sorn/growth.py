@@ -73,7 +73,7 @@ def _distance(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
     raise NotImplementedError
 
 
-@overload(_distance, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+@overload(_distance, jit_options={**OPTIONS, "forceinline": True}, strict=False)  # type: ignore
 def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any:
     def on_grid(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
         return short_squared_distance(left, i, right, j) / UNIT_GRID**2

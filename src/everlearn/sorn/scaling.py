@@ -21,7 +21,7 @@ def _to_unit_grid(vectors: Array) -> Array:
             total += np.float64(vectors[i, j]) ** 2
         factor = UNIT_GRID / np.sqrt(total) if total else 0.0
         for j in range(vectors.shape[1]):
-            rows[i, j] = min(np.int32(np.rint(vectors[i, j] * factor)), UNIT_GRID - 1)
+            rows[i, j] = int(min(np.rint(vectors[i, j] * factor), UNIT_GRID - 1))
     return rows
 
 

@@ -190,4 +190,5 @@ def _pack_12_bits(means: Array) -> Array:
 def _unpack_12_bits(packed: Array, width: int) -> Array:
     pairs = np.pad(packed.astype(np.uint8), ((0, 0), (0, 0), (0, 1))).view("<u4")
     codes = np.concatenate([pairs & 0xFFF, pairs >> 12], axis=2)
-    return codes.reshape(len(packed), 2 * packed.shape[1])[:, :width].astype("i2") - UNIT_GRID
+    rows = codes.reshape(len(packed), 2 * packed.shape[1])[:, :width]
+    return np.asarray(rows.astype("i2") - UNIT_GRID)
