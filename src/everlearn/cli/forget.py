@@ -8,7 +8,7 @@ from .output import contents, say
 
 def forget(
     model: options.ModelPath,
-    labels: Annotated[list[str], Argument(metavar="LABEL...", help="The classes to remove.")],
+    labels: Annotated[list[str], Argument(metavar="LABEL", help="The classes to remove.")],
 ) -> None:
     """Remove classes from a model.
 

@@ -11,7 +11,7 @@ def merge(
         Path, Argument(metavar="OUT", help="The file to write; it may be one of the models.")
     ],
     models: Annotated[
-        list[Path], Argument(metavar="MODEL...", help="The models to join.", readable=False)
+        list[Path], Argument(metavar="MODEL", help="The models to join.", readable=False)
     ],
     force: Annotated[bool, Option("--force", help="Overwrite another file at OUT.")] = False,
 ) -> None:

@@ -34,7 +34,7 @@ SOURCE_HELP = (
     "Parquet) of texts, picture paths or numbers; an .npy of vectors; or an .npz with x and y."
 )
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.", readable=False)]
-Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE_HELP, readable=False)]
+Sources = Annotated[list[Path], Argument(metavar="SOURCE", help=SOURCE_HELP, readable=False)]
 AsJson = Annotated[bool, Option("--json", help="Answer in JSON.")]
 Strict = Annotated[
     bool, Option("--strict", help="Stop at an unreadable picture or an incomplete row.")

@@ -19,7 +19,7 @@ def predict(
     sources: Annotated[
         list[Path] | None,
         Argument(
-            metavar="[SOURCE...]",
+            metavar="SOURCE",
             help="Pictures, folders of them, tables, a .txt with one text a line, .npy or .npz.",
             readable=False,
         ),

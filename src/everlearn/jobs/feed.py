@@ -40,7 +40,7 @@ def typed_label(value: Any, kind: type | None) -> Label:
         value = value if kind is int else str(value).lower()
     if not isinstance(value, str):
         return str(as_label(value)) if kind is str else as_label(value)
-    text = unicodedata.normalize("NFC", value.strip())
+    text = unicodedata.normalize("NFC", value.replace("\xa0", " ").strip())
     if kind is not int:
         return as_label(text)
     if not (whole := re.fullmatch(r"([+-]?[0-9]{1,19})([.,]0*)?", text)):

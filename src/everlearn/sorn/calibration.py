@@ -24,7 +24,7 @@ _ENOUGH_PROBES = 3
 _CLEAR_GAIN = 1.0  # in the log-likelihood of all probes
 # With so few resonators a class, its mean may say more than they do. The probes decide.
 _FEW_RESONATORS = 16
-_HEAVIER_MEAN_WEIGHTS = (1.0, 5.0, 100.0)
+_HEAVIER_MEAN_WEIGHTS = (5.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,16 @@ def calibrate(index: Index, class_samples: Array, regression: Array | None = Non
     to_own_mean = evidence.mean_distances[np.arange(len(probes)), labels]
     # A class's only example cannot be recognised once it is left out.
     testable = np.isfinite(to_own_mean)
-    least_loss = math.inf
+    least_loss, most_right = math.inf, -1
     for candidate in mean_weights_for(index.codebook):
         tried = scoring.blend(evidence, class_samples, candidate, regression)
         logits = np.log(tried.shares[testable] + SHARE_FLOOR)
         own_logits = logits[np.arange(len(logits)), labels[testable]]
         loss, fitted = _fit_sharpness(logits[:, index.classes.weights > 0], own_logits)
-        if loss < least_loss - _CLEAR_GAIN:
-            least_loss, mean_weight, sharpness, scores = loss, candidate, fitted, tried
+        right = np.sum(own_logits == logits.max(axis=1, initial=-np.inf))
+        if loss < least_loss - _CLEAR_GAIN and right > most_right:
+            least_loss, most_right = loss, right
+            mean_weight, sharpness, scores = candidate, fitted, tried
 
     # Each probe helped to shape the metric, which makes it look nearer than a new sample would.
     leverage = np.minimum(index.metric.influence * np.where(testable, to_own_mean, 0), 0.5)

@@ -141,6 +141,8 @@ class RoleFinder:
         # Beside x, a column y is a coordinate, unless nothing else could be the label.
         found = self._familiar(free, names.LABEL_NAMES)
         words = [column for column in free if column.content == "texts"]
+        if len(words) > 1:
+            words = [column for column in words if names.plain(column.name) not in names.REMARK_NAMES]
         only_word = len(words) == 1 and not self._familiar(words, names.TEXT_NAMES)
         coordinate = [names.plain(c.name) for c in found] == ["y"] and found[0].content == "numbers"
         has_x = any(names.plain(c.name) == "x" and c.content == "numbers" for c in free)
@@ -176,7 +178,8 @@ class RoleFinder:
             raise self._unclear(f"the inputs could be in any of {_listed([c for _, c in fitting])}")
         if len(of["texts"]) == 1 and (kind == "texts" or not of["numbers"]):
             return "texts", of["texts"]
-        words = [c for c in of["texts"] if not self._familiar([c], names.LABEL_NAMES)]
+        aside = (*names.LABEL_NAMES, *([names.REMARK_NAMES] if len(of["numbers"]) > 1 else []))
+        words = [column for column in of["texts"] if not self._familiar([column], aside)]
         if of["numbers"] and not words:
             return "numbers", of["numbers"]
         if candidates:  # not the model's kind, which its user will hear of

@@ -17,6 +17,7 @@ TEXT_NAMES = (
     _set("text texts sentence utterance"),
     _set("message query question review comment content body tweet description document input"),
 )
+REMARK_NAMES = _set("remark remarks note notes comments")
 _BOOKKEEPING = _set("id uuid index idx row rowid no nr date time datetime timestamp split fold")
 # Short ones are left out, because data has them too.
 HEADER_WORDS = frozenset().union(*LABEL_NAMES, *TEXT_NAMES, _set("id path file image")) - {"y"}

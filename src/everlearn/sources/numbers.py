@@ -1,13 +1,14 @@
 """Numbers as spreadsheets and people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_GROUPS = " '’\u00a0\u202f"  # noqa: RUF001
+_GROUPS = " '’"  # noqa: RUF001
 _TRUTHS = {"true": 1.0, "false": 0.0}
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"])
 
@@ -18,7 +19,9 @@ def to_number(cell: Any, decimal: str) -> float | None:
             return float(cell)
         except (TypeError, ValueError, OverflowError):
             return None
-    text = cell.strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if negative := re.fullmatch(r"\((\d.*)\)|(\d.*)-", text):  # as accountants write them
+        text = f"-{negative[1] or negative[2]}"
     if text.lower() in _TRUTHS:
         return _TRUTHS[text.lower()]
     group = f"[{_GROUPS}{',' if decimal == '.' else '.'}]"

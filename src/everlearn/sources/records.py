@@ -42,6 +42,9 @@ def open_table(path: Path, reading: Reading) -> Table:
 
     names = {plain(key): key for _, record in islice(records(), SAMPLE_ROWS) for key in record}
 
+    if not names:
+        raise ContentError(f"{path}: has no records")
+
     def rows() -> Iterator[tuple[int, list[Any]]]:
         for number, record in records():
             if record.keys() != set(names.values()):

@@ -140,7 +140,7 @@ def _batch(table: Table, roles: Roles, chunk: Chunk, decimal: str) -> Batch:
 def _text(cell: Any, place: str) -> str:
     if isinstance(cell, list | dict | bytes):
         raise ContentError(f"{place}: holds a {type(cell).__name__} in place of a text")
-    if len(text := str(cell).strip()) > MAX_TEXT_CHARACTERS:
+    if len(text := str(cell).replace("\xa0", " ").strip()) > MAX_TEXT_CHARACTERS:
         raise ContentError(
             f"{place}: the text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}"
         )
