@@ -1,6 +1,7 @@
 """Accuracy with default settings: one pass, classes arriving in turn."""
 
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from . import data, peers
 from .measures import accuracy_and_calibration_on, accuracy_on, both, learn, percent, run
 
 
+@cache
 def one_pass(name, validation=False):
     split = data.stream(name, validation)
     classifier = learn(split)

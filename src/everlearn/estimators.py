@@ -1,8 +1,6 @@
 """The public estimators: the networks of `sorn`, joined to the model file."""
 
-from typing import Any
-
-from typing_extensions import Self
+from typing import Any, Self
 
 from . import storage
 from .errors import ContentError

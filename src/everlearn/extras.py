@@ -12,5 +12,5 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtraError(
             f"{purpose} needs the {extra!r} extra ({module} cannot be imported): "
-            f'pip install "everlearn[{extra}]"'
+            f'pip install "everlearn[{extra}]", or pip install ".[{extra}]" in a checkout'
         ) from error

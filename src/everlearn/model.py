@@ -5,10 +5,9 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from typing_extensions import Self
 
 from . import encoders, storage
 from .encoders.resolve import relocate, resolve

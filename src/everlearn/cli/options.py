@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,13 +12,13 @@ from typer import Argument, BadParameter, Option
 from ..sources.samples import Reading
 
 
-class Scaling(str, Enum):
+class Scaling(StrEnum):
     unit = "unit"
     standard = "standard"
     none = "none"
 
 
-class Decimal(str, Enum):
+class Decimal(StrEnum):
     point = "."
     comma = ","
 

@@ -22,6 +22,7 @@ SUPPORT_WEIGHT = 0.5
 RELIANCE_POWER = 4
 _ENOUGH_PROBES = 3
 _CLEAR_GAIN = 1.0  # in the log-likelihood of all probes
+_CLEAR_DEVIATIONS = 1.5
 # With so few resonators a class, its mean may say more than they do. The probes decide.
 _FEW_RESONATORS = 16
 _HEAVIER_MEAN_WEIGHTS = (5.0, 100.0)
@@ -70,15 +71,15 @@ def calibrate(index: Index, class_samples: Array, regression: Array | None = Non
     to_own_mean = evidence.mean_distances[np.arange(len(probes)), labels]
     # A class's only example cannot be recognised once it is left out.
     testable = np.isfinite(to_own_mean)
-    least_loss, most_right = math.inf, -1
+    least_loss, best_hits = math.inf, None
     for candidate in mean_weights_for(index.codebook):
         tried = scoring.blend(evidence, class_samples, candidate, regression)
         logits = np.log(tried.shares[testable] + SHARE_FLOOR)
         own_logits = logits[np.arange(len(logits)), labels[testable]]
         loss, fitted = _fit_sharpness(logits[:, index.classes.weights > 0], own_logits)
-        right = np.sum(own_logits == logits.max(axis=1, initial=-np.inf))
-        if loss < least_loss - _CLEAR_GAIN and right > most_right:
-            least_loss, most_right = loss, right
+        hits = own_logits == logits.max(axis=1, initial=-np.inf)
+        if best_hits is None or _is_clearly_better(hits, best_hits, least_loss - loss):
+            least_loss, best_hits = loss, hits
             mean_weight, sharpness, scores = candidate, fitted, tried
 
     # Each probe helped to shape the metric, which makes it look nearer than a new sample would.
@@ -93,6 +94,13 @@ def calibrate(index: Index, class_samples: Array, regression: Array | None = Non
     reliance = float(min(min(ratio, 1.0) ** RELIANCE_POWER, 0.8))
     calibration = Calibration(mean_weight, sharpness, reliance, np.zeros(0))
     return replace(calibration, known_novelties=np.sort(calibration.novelty(scores)))
+
+
+def _is_clearly_better(hits: Array, former_hits: Array, likelihood_gain: float) -> bool:
+    """More probes are right, and either their likelihood or a sign test says it is no accident."""
+    lead = hits.sum() - former_hits.sum()
+    by_chance = _CLEAR_DEVIATIONS * np.sqrt(np.sum(hits != former_hits))
+    return bool(lead > (0 if likelihood_gain > _CLEAR_GAIN else by_chance))
 
 
 def _fit_sharpness(logits: Array, own_logits: Array) -> tuple[float, float]:

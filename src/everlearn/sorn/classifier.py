@@ -4,14 +4,13 @@ import copy
 import uuid
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
-from typing_extensions import Self
 
 from ..errors import EverlearnError, EverlearnWarning, InputError
 from . import checks, insight

@@ -142,7 +142,9 @@ class RoleFinder:
         found = self._familiar(free, names.LABEL_NAMES)
         words = [column for column in free if column.content == "texts"]
         if len(words) > 1:
-            words = [column for column in words if names.plain(column.name) not in names.REMARK_NAMES]
+            words = [
+                column for column in words if names.plain(column.name) not in names.REMARK_NAMES
+            ]
         only_word = len(words) == 1 and not self._familiar(words, names.TEXT_NAMES)
         coordinate = [names.plain(c.name) for c in found] == ["y"] and found[0].content == "numbers"
         has_x = any(names.plain(c.name) == "x" and c.content == "numbers" for c in free)
