@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from everlearn import SORNClassifier
+from everlearn import SORN, PaperSORN, SORNClassifier
 
 from . import data, peers
 from .measures import learn, run
@@ -74,7 +74,22 @@ def consolidation(validation=False):
     return {"seconds": round(took, 2), "added megabytes": round(peak / 1e6)}
 
 
-SCENARIOS = {"learning": learning, "in-turn": in_turn, "consolidation": consolidation}
+def links(validation=False, size=500, steps=5000):
+    """`SORN` with its links, against `PaperSORN` held at the same size by never growing."""
+    x = data.unit(data.load("cifar10", validation).x[::5])
+    network = SORN(size).partial_fit(x[:steps])
+    paper = PaperSORN(novelty_scale=0, prune_threshold=0).partial_fit(x[:size])
+    paper.set_params(novelty_scale=1e9)
+    times = [seconds(lambda n=n: n.partial_fit(x[-steps:]), 1) for n in (network, paper)]
+    return {**compared(steps, *times), "sizes": [network.n_resonators_, paper.n_resonators_]}
+
+
+SCENARIOS = {
+    "learning": learning,
+    "in-turn": in_turn,
+    "consolidation": consolidation,
+    "links": links,
+}
 
 if __name__ == "__main__":
     with threadpool_limits(1):

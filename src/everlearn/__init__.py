@@ -6,14 +6,29 @@ from typing import TYPE_CHECKING, Any
 from .errors import EverlearnError, EverlearnWarning
 
 if TYPE_CHECKING:
-    from .estimators import SORNClassifier
+    from .estimators import SORN, SORNClassifier
     from .model import Model, Prediction
+    from .sorn.paper import PaperSORN
 
 __version__ = "0.1.0"
-__all__ = ["EverlearnError", "EverlearnWarning", "Model", "Prediction", "SORNClassifier"]
+__all__ = [
+    "SORN",
+    "EverlearnError",
+    "EverlearnWarning",
+    "Model",
+    "PaperSORN",
+    "Prediction",
+    "SORNClassifier",
+]
 
 # Imported on first use, so that `everlearn --help` does not wait for scikit-learn and Numba.
-_HOMES = {"Model": "model", "Prediction": "model", "SORNClassifier": "estimators"}
+_HOMES = {
+    "Model": "model",
+    "Prediction": "model",
+    "SORNClassifier": "estimators",
+    "SORN": "estimators",
+    "PaperSORN": "sorn.paper",
+}
 
 
 def __getattr__(name: str) -> Any:

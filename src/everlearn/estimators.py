@@ -5,6 +5,8 @@ from typing import Any, Self
 from . import storage
 from .errors import ContentError
 from .sorn.classifier import ResonatorClassifier
+from .sorn.network import ResonatorNetwork
+from .sorn.network_state import dump_network, restore_network
 from .sorn.state import State, dump_classifier, restore_classifier
 
 
@@ -62,3 +64,46 @@ class SORNClassifier(ResonatorClassifier):
     def _save(self, path: storage.PathLike, encoder: dict[str, Any] | None) -> None:
         arrays, values = dump_classifier(self)
         storage.write(path, arrays, {"kind": "classifier", "encoder": encoder, **values})
+
+
+class SORN(ResonatorNetwork):
+    """Learns a map of a stream without labels, and what follows what in it.
+
+    Parameters
+    ----------
+    max_resonators
+        The budget, and the width of `transform`'s codes.
+    k
+        How many resonators win for each sample.
+    scaling
+        "unit" for embeddings, "standard" for columns of different units, or "none".
+    half_life
+        In samples. When set, the network lets go of what has stopped arriving.
+
+    Examples
+    --------
+    >>> north, east, south = [0.0, 1.0], [1.0, 0.0], [0.0, -1.0]
+    >>> network = SORN().partial_fit([north, east, south] * 100)
+    >>> network.predict_next([north]).round(1).tolist()
+    [[1.0, 0.0]]
+    >>> bool(network.surprise([south], previous=north) > network.surprise([east], previous=north))
+    True
+    """
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write the network to one file, atomically."""
+        self._save(path)
+
+    @classmethod
+    def load(cls, path: storage.PathLike) -> Self:
+        """Read a saved network, or the one that `everlearn watch --model` keeps."""
+        return cls._restore(path, read_state(path, "network"))
+
+    def _save(self, path: storage.PathLike, **more: Any) -> None:
+        arrays, values = dump_network(self)
+        storage.write(path, arrays, {"kind": "network", **more, **values})
+
+    @classmethod
+    def _restore(cls, path: storage.PathLike, state: State) -> Self:
+        with storage.interpreting(path):
+            return restore_network(cls, state)

@@ -23,6 +23,8 @@ def info(model: options.ModelPath, as_json: options.AsJson = False) -> None:
     say(f"{model}: {counted(len(classes), 'class')}, from {counted(found['samples'], 'sample')}")
     say(f"encoder     {found['encoder']}")
     say(f"resonators  {found['resonators']:,} of {settings.pop('max_resonators'):,}")
+    if found["unlabelled"]:
+        say(f"unlabelled  {counted(found['unlabelled'], 'sample')}")
     say(f"readout     {found['readout']}")
     say("settings    " + ", ".join(f"{name}={value}" for name, value in settings.items()))
     if classes:

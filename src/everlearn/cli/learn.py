@@ -14,18 +14,8 @@ def learn(
     model: options.ModelPath,
     sources: options.Sources,
     label: options.OneLabel = None,
-    encoder: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="dinov2-small (the default for pictures), resnet18, minilm (for texts), vectors, "
-            "a Hugging Face id or a folder. A model keeps its first encoder.",
-        ),
-    ] = None,
-    scaling: Annotated[
-        options.Scaling | None,
-        Option(help="unit for embeddings (the default), standard for a table of numbers."),
-    ] = None,
+    encoder: options.Encoder = None,
+    scaling: options.ScalingChoice = None,
     max_resonators: Annotated[
         int | None, Option(min=1, metavar="N", help="The model's size. A new model has 8000.")
     ] = None,
@@ -53,13 +43,12 @@ def learn(
     """
     from ..jobs import learning
 
-    given = {
-        "scaling": scaling and scaling.value,
-        "max_resonators": max_resonators,
-        "false_unknown_rate": false_unknown_rate,
-        "half_life": half_life,
-    }
-    settings = {name: value for name, value in given.items() if value is not None}
+    settings = options.given(
+        scaling=scaling,
+        max_resonators=max_resonators,
+        false_unknown_rate=false_unknown_rate,
+        half_life=half_life,
+    )
     lesson = learning.Lesson(encoder, device, settings, replace, correct, strict)
     done = learning.learn(model, sources, changed(reading, label=label), lesson)
     if as_json:

@@ -46,6 +46,19 @@ Device = Annotated[
     str | None,
     Option("--device", metavar="DEVICE", help="cpu, cuda, cuda:1 or mps. By default a GPU if any."),
 ]
+Encoder = Annotated[
+    str | None,
+    Option(
+        "--encoder",
+        metavar="NAME",
+        help="dinov2-small (the default for pictures), resnet18, minilm (for texts), vectors, a "
+        "Hugging Face id or a folder. A model keeps its first encoder.",
+    ),
+]
+ScalingChoice = Annotated[
+    Scaling | None,
+    Option(help="unit for embeddings (the default), standard for a table of numbers."),
+]
 MovedEncoder = Annotated[
     str | None, Option("--encoder", metavar="FOLDER", help="Where the model's encoder is now.")
 ]
@@ -64,6 +77,11 @@ HalfLife = Annotated[
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Also write a report.", readable=False)
 ]
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """The settings that the user typed, as plain values."""
+    return {name: getattr(v, "value", v) for name, v in settings.items() if v is not None}
 
 
 def _column(*flags: str, help: str) -> Any:

@@ -78,8 +78,9 @@ def describe(model: Model) -> dict[str, Any]:
     return {
         "format_version": storage.FORMAT_VERSION,
         "encoder": model.encoder.name,
-        "samples": classifier.n_samples_seen_ if classes else 0,
-        "resonators": sum(summary.resonators for summary in classes),
+        "samples": sum(summary.samples for summary in classes),
+        "unlabelled": getattr(classifier, "n_unlabelled_", 0),
+        "resonators": getattr(classifier, "n_resonators_", 0),
         "readout": classifier.readout_ if classes else "vote",
         "classes": [asdict(summary) for summary in classes],
         "settings": classifier.get_params(),

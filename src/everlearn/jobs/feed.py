@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import ContentError, EverlearnError, FileError, InputError
 from ..model import Model
 from ..progress import progress
-from ..sorn.classifier import EmptyModelError
+from ..sorn.checks import EmptyModelError
 from ..sorn.compiled import Array
 from ..sorn.labels import Label, as_label
 from ..sources.samples import Batch, Reading, Source
@@ -62,6 +62,7 @@ class Samples(NamedTuple):
     labels: list[Label]
     inputs: Sequence[Any]
     names: Sequence[str]  # what a user would call each: its text, path or place
+    times: Sequence[float] | None = None
 
 
 class Feed:
@@ -73,15 +74,18 @@ class Feed:
         self._label_kind = label_kind(model)
         self._rows_named = 0
 
-    def check(self, source: Source) -> int | None:
-        """Find a table's faults before minutes of encoding. Returns the source's size."""
+    def check_kind(self, source: Source) -> None:
         encoder = self._model.encoder
         if source.kind != encoder.kind:
             raise InputError(
                 f"{source.name}: holds {source.kind}, but the model's encoder, {encoder.name}, "
                 f"takes {encoder.kind}"
             )
-        if source.kind == "vectors":
+
+    def check(self, source: Source) -> int | None:
+        """Find a table's faults before minutes of encoding. Returns the source's size."""
+        self.check_kind(source)
+        if source.kind == "vectors" or source.is_video:
             return source.size
         size = 0
         for batch in source.batches():
@@ -142,7 +146,10 @@ class Feed:
 
         vectors = self._model.embed(batch.inputs, on_unreadable)
         labels = labels and [labels[i] for i in kept]
-        return Samples(vectors, labels, [batch.inputs[i] for i in kept], [names[i] for i in kept])
+        inputs, times = [batch.inputs[i] for i in kept], batch.times
+        return Samples(
+            vectors, labels, inputs, [names[i] for i in kept], times and [times[i] for i in kept]
+        )
 
     def _checked(self, batch: Batch) -> Array:
         vectors = np.asarray(batch.inputs, np.float32 if batch.inputs.itemsize < 4 else None)

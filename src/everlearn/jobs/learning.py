@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..encoders.resolve import resolve
-from ..encoders.spec import DEFAULT_FOR
+from ..encoders.spec import DEFAULT_FOR, EncoderSpec
 from ..model import Model
 from ..sorn.labels import Label
 from ..sources.opening import open_sources
@@ -48,7 +48,7 @@ def learn(path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson) -
         taught: set[Label] = set()
         count = 0
         for source, size in zip(sources, sizes, strict=True):
-            for vectors, labels, _, _ in feed.samples(source, size, "Learning"):
+            for vectors, labels, *_ in feed.samples(source, size, "Learning"):
                 with concerning(source.name):
                     for label in (
                         sorted(known.intersection(labels) - taught) if lesson.replace else ()
@@ -82,6 +82,14 @@ def _existing(
 def _new(
     path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson
 ) -> tuple[Model, list[Source]]:
+    encoder, settings, sources = first_choices(paths, reading, lesson)
+    return Model(encoder, lesson.device, **settings), sources
+
+
+def first_choices(
+    paths: Sequence[Path], reading: Reading, lesson: Lesson
+) -> tuple[EncoderSpec, dict[str, Any], list[Source]]:
+    """A new model's encoder and settings: the user's, or else what suits the first source."""
     encoder = resolve(lesson.encoder) if lesson.encoder else None
     sources = open_sources(paths, replace(reading, model_kind=encoder.kind if encoder else None))
     first, settings = sources[0], lesson.settings
@@ -91,7 +99,7 @@ def _new(
             f"{first.name}: a table of numbers, so scaling is 'standard'; for embeddings give "
             "--scaling unit"
         )
-    return Model(encoder or DEFAULT_FOR[first.kind], lesson.device, **settings), sources
+    return encoder or DEFAULT_FOR[first.kind], settings, sources
 
 
 def _warn_of_twins(classes: list[Label], new: set[Label]) -> None:

@@ -48,7 +48,7 @@ def sources_for(
 def answers(model: Model, feed: Feed, sources: list[Source], title: str | None) -> Iterator[Answer]:
     sizes = [feed.check(source) for source in sources]
     for source, size in zip(sources, sizes, strict=True):
-        for vectors, labels, inputs, names in feed.samples(source, size, title):
+        for vectors, labels, inputs, names, _ in feed.samples(source, size, title):
             with concerning(source.name):
                 predictions = model.predict_embedded(vectors)
             truths: Sequence[Label | None] = labels or [None] * len(names)

@@ -5,14 +5,19 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
-from ..errors import InputError
+from ..errors import EverlearnError, InputError
 from ..limits import MAX_MAGNITUDE, MAX_WIDTH
 from .compiled import Array, kernel
 from .scaling import SCALINGS
 
 _LIGHTEST, _HEAVIEST = 1e-12, 1e12
+
+
+class EmptyModelError(EverlearnError, NotFittedError):
+    """A model was asked about something before it had learned anything."""
 
 
 def require(condition: object, name: str, value: object, wanted: str) -> None:
@@ -58,8 +63,13 @@ def _first_unusable(vectors: Array, largest: float) -> int:
     return -1
 
 
-def check_vectors(estimator: Any, X: Any, scaling: str, *, first: bool) -> Array:
-    """X as a matrix of floats. Unless it is the `first`, its columns must be the estimator's."""
+def check_vectors(
+    estimator: Any, X: Any, scaling: str, *, first: bool, gaps: bool = False
+) -> Array:
+    """X as a matrix of floats. Unless it is the `first`, its columns must be the estimator's.
+
+    With `gaps`, it may hold NaN.
+    """
     plain = (
         type(X) is np.ndarray
         and X.ndim == 2
@@ -78,9 +88,10 @@ def check_vectors(estimator: Any, X: Any, scaling: str, *, first: bool) -> Array
     if vectors.shape[1] > MAX_WIDTH:
         raise InputError(f"vectors are {vectors.shape[1]:,} wide, and the limit is {MAX_WIDTH:,}")
     vectors = np.ascontiguousarray(vectors)
-    if (row := _first_unusable(vectors, MAX_MAGNITUDE[scaling])) >= 0:
-        cause = "NaN or infinity"
-        if np.isfinite(vectors[row]).all():
+    known = np.where(np.isnan(vectors), 0, vectors) if gaps else vectors
+    if (row := _first_unusable(known, MAX_MAGNITUDE[scaling])) >= 0:
+        cause = "infinity" if gaps else "NaN or infinity"
+        if np.isfinite(known[row]).all():
             cause = f"a value beyond ±{MAX_MAGNITUDE[scaling]:g}, the limit of scaling={scaling!r}"
         raise InputError(f"X contains {cause}, first in row {row} (counting from 0)")
     return vectors

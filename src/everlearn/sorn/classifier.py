@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from ..errors import EverlearnError, EverlearnWarning, InputError
-from . import checks, insight
+from ..errors import EverlearnWarning, InputError
+from . import checks, discovery, insight
+from .checks import EmptyModelError
 from .compiled import Array
+from .discovery import Group
 from .growth import NONE
 from .insight import ClassSummary, Voter
 from .labels import Label, LabelTable, as_label, distinct_labels
@@ -23,10 +24,6 @@ from .scaling import Scaling
 from .scoring import Scores
 
 READOUTS = ("auto", "vote")
-
-
-class EmptyModelError(EverlearnError, NotFittedError):
-    """A model was asked about something before it had learned anything."""
 
 
 class Assessment(NamedTuple):
@@ -84,9 +81,33 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn the rows of X in order. New labels may come at any time.
 
+        Without `y`, the rows go to a pool that `discover` searches for new classes.
         `classes` is never needed. Those that it names get a place in `classes_` at once.
         """
-        self._learn(X, y, sample_weight, declared=classes)
+        if y is None:
+            self._learn_unlabelled(X, sample_weight, classes)
+        else:
+            self._learn(X, y, sample_weight, declared=classes)
+        return self
+
+    def discover(self) -> list[Group]:
+        """The groups of unlabelled samples that fit no known class, largest first."""
+        return discovery.find_groups(self._started(), self._rows)
+
+    def name(self, group: Group, label: Label) -> Self:
+        """Turn a group that `discover` found into a class, or add it to one."""
+        learner, label = self._started(), as_label(label)
+        if not isinstance(group, Group):
+            raise InputError(f"name takes a group from discover(), not a {type(group).__name__}")
+        labels = self._labels.including([label])
+        self._check_settings()
+        members = group.members_of(learner)
+        if not members.any():
+            raise InputError("the group is not in this model's pool; call discover() again")
+        self._check_room(labels, pool=True)
+        learner.declare(len(labels))
+        learner.promote(group.members_of(learner), labels.numbers[label])
+        self._labels = labels
         return self
 
     def correct(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -140,7 +161,7 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         learner = self._fitted()
         if np.ndim(x) == 1:
             x = x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
-        vector = checks.check_vectors(self, x, learner.scaling.kind, first=False)
+        vector = self._rows(x)
         if len(vector) != 1:
             raise InputError(f"explain takes one sample, not {len(vector)}")
         return insight.explain(learner, self._labels.labels, vector, self._solved)
@@ -199,12 +220,19 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def n_resonators_(self) -> int:
-        return self._started().codebook.size
+        """Those of the classes and those of the unlabelled pool."""
+        learner = self._started()
+        return learner.codebook.size + (learner.pool.size if learner.pool else 0)
 
     @property
     def n_samples_seen_(self) -> int:
-        """The samples of the present classes, counted by their weights."""
-        return round(float(self._started().class_samples.sum()))
+        """The samples of the present classes and of the pool, counted by their weights."""
+        return round(float(self._started().class_samples.sum())) + self.n_unlabelled_
+
+    @property
+    def n_unlabelled_(self) -> int:
+        pool = self._started().pool
+        return round(float(pool.slots["weight"].sum())) if pool else 0
 
     @property
     def readout_(self) -> str:
@@ -237,8 +265,7 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: ArrayLike) -> Iterator[Scores]:
         learner = self._fitted()
         checks.require_choice("readout", self.readout, READOUTS)
-        vectors = checks.check_vectors(self, X, learner.scaling.kind, first=False)
-        return (scores for _, scores in learner.score(vectors, self._solved))
+        return (scores for _, scores in learner.score(self._rows(X), self._solved))
 
     def _probabilities(self, scores: Scores) -> Array:
         learner, order = self._fitted(), self._labels.order
@@ -273,20 +300,43 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         labels = (LabelTable() if restart else self._labels).including(names + also)
         self._check_room(labels)
 
-        if learner is None:
-            validate_data(self, X, reset=True, skip_check_array=True)
-            learner = Learner(Scaling.starting_at(self.scaling, vectors[0]), self.max_resonators)
-            self._learner, self._lineage = learner, frozenset([uuid.uuid4().hex])
-        self._labels = labels
-        learner.declare(len(labels))
-        learner.codebook.half_life = self.half_life
-        if learner.codebook.budget != self.max_resonators:
-            learner.resize(self.max_resonators)
+        learner = self._made_ready(learner, X, vectors[0], labels)
         if correct:
             learner.correct(vectors, labels.numbers_of(names)[places])
         else:
             learner.learn(vectors, labels.numbers_of(names)[places], weights)
         return learner
+
+    def _learn_unlabelled(
+        self, X: ArrayLike, sample_weight: ArrayLike | None, declared: ArrayLike | None
+    ) -> None:
+        self._check_settings()
+        vectors = checks.check_vectors(self, X, self.scaling, first=self._learner is None)
+        weights = checks.check_weights(sample_weight, len(vectors))
+        labels = self._labels.including([] if declared is None else distinct_labels(declared)[0])
+        self._check_room(labels, pool=True)
+        learner = self._made_ready(self._learner, X, vectors[0], labels)
+        pool = learner.open_pool()
+        pool.half_life = self.half_life
+        pool.learn_unlabelled(learner.scaling.apply(vectors[weights > 0]), weights[weights > 0])
+
+    def _made_ready(
+        self, learner: Learner | None, X: ArrayLike, first: Array, labels: LabelTable
+    ) -> Learner:
+        """The first change that learning makes, once the batch has passed its checks."""
+        if learner is None:
+            validate_data(self, X, reset=True, skip_check_array=True)
+            learner = Learner(Scaling.starting_at(self.scaling, first), self.max_resonators)
+            self._learner, self._lineage = learner, frozenset([uuid.uuid4().hex])
+        self._labels = labels
+        if learner.budget != self.max_resonators:
+            learner.resize(self.max_resonators)
+        learner.declare(len(labels))
+        learner.codebook.half_life = self.half_life
+        return learner
+
+    def _rows(self, X: ArrayLike) -> Array:
+        return checks.check_vectors(self, X, self._started().scaling.kind, first=False)
 
     def _labels_in_use(self) -> set[Label]:
         numbers: Any = np.unique(self._learner.codebook.slots["label"]) if self._learner else []
@@ -298,6 +348,7 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         if len(labels) < len(renamed):
             numbers = [NONE if label is None else labels.numbers[label] for label in renamed]
             learner.relabel(np.array(numbers))
+            learner.resize(learner.budget)  # the pool may have yielded room to these classes
         self._labels = labels
 
     def _check_settings(self, restart: bool = False) -> None:
@@ -314,11 +365,11 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         )
         checks.require_choice("readout", self.readout, READOUTS)
 
-    def _check_room(self, labels: LabelTable) -> None:
-        if len(labels) > self.max_resonators:
+    def _check_room(self, labels: LabelTable, pool: bool = False) -> None:
+        if len(labels) + pool > self.max_resonators:
             raise InputError(
-                f"{len(labels):,} classes need a resonator each, but max_resonators is "
-                f"{self.max_resonators:,}: raise it"
+                f"{len(labels):,} classes{' and the pool' * pool} need a resonator each, but "
+                f"max_resonators is {self.max_resonators:,}: raise it"
             )
 
     def _check_same_columns(self, other: "ResonatorClassifier") -> None:

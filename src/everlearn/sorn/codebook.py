@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,8 @@ _LOST_ROWS = 256
 
 class Codebook:
     """Holds the arrays of `growth`, and does the upkeep that falls due by the sample count."""
+
+    max_probes = MAX_PROBES
 
     def __init__(self, width: int, budget: int, scaling: str):
         self.width = width
@@ -99,7 +102,7 @@ class Codebook:
     def resize(self, budget: int) -> None:
         """Set the budget, and join the cheapest pairs until it holds."""
         self.clock["budget"] = budget
-        self.clock["probes"] = min(MAX_PROBES, int(budget * PINNED_SHARE))
+        self.clock["probes"] = min(self.max_probes, int(budget * PINNED_SHARE))
         if self.size > budget:
             self.repin()
             for _ in range(self.size - budget):
@@ -134,10 +137,14 @@ class Codebook:
             self.clock["lost_rows"] = 0
         self.last_upkeep += other.step
         self.clock["step"] += other.step
-        self.clock["horizon"] += other.clock["horizon"]
-        slots = np.zeros(self.size + other.size, SLOT)
-        slots[: self.size], slots[self.size :] = self.slots, theirs
-        self.install(np.concatenate([self.means, other.means + shift]), slots)
+        self.append(other.means + shift, theirs, float(other.clock["horizon"]))
+
+    def append(self, means: Array, more_slots: Array, samples: float) -> None:
+        """Add resonators that stand for so many samples, and join until the budget holds."""
+        self.clock["horizon"] += samples
+        slots = np.zeros(self.size + len(more_slots), SLOT)
+        slots[: self.size], slots[self.size :] = self.slots, more_slots
+        self.install(np.concatenate([self.means, means]), slots)
         self.settle()
         self.resize(self.budget)
 
@@ -146,7 +153,7 @@ class Codebook:
         self._allocate(means, slots, len(slots), int(slots["label"].max(initial=0)) + 1)
         growth.reset_bounds(self.arrays, np.arange(self.size))
 
-    def snapshot(self) -> "Codebook":
+    def snapshot(self) -> Self:
         """A copy that later learning leaves alone."""
         twin = copy.copy(self)
         twin.arrays = Arrays(*(array.copy() for array in self.arrays))
@@ -220,10 +227,13 @@ class Codebook:
         weights = self.slots["weight"]
         means = self.means.astype(np.float64) - self.means[0]
         means -= np.average(means, axis=0, weights=weights)
-        squares = weights @ means**2 + (np.diag(self.scatter()) if self.has_joined else 0)
+        squares = weights @ means**2 + (self._column_scatter() if self.has_joined else 0)
         deviation = np.sqrt(squares / weights.sum())
         self.arrays.scale[:] = 1 / np.where(deviation > 1e-30, deviation, 1)
         growth.reset_bounds(self.arrays, np.arange(self.size))
+
+    def _column_scatter(self) -> Array:
+        return np.diag(self.scatter())
 
     def _learn_rows(
         self, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int

@@ -68,12 +68,12 @@ class Arrays(NamedTuple):
     lost: Array  # rows whose outer products are the scatter that recent joins hid
 
 
-def _distance(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
+def distance_between(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
     """Squared, between two rows. Compiled code gets the form that fits their type."""
     raise NotImplementedError
 
 
-@overload(_distance, jit_options={**OPTIONS, "forceinline": True}, strict=False)  # type: ignore
+@overload(distance_between, jit_options={**OPTIONS, "forceinline": True}, strict=False)  # type: ignore
 def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any:
     def on_grid(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
         return short_squared_distance(left, i, right, j) / UNIT_GRID**2
@@ -122,7 +122,7 @@ def _scan(book: Arrays, slot: int) -> None:
         theirs = slots[other]
         if other != slot:
             ward = own.weight * theirs.weight / (own.weight + theirs.weight)
-            cost = ward * _distance(means, slot, means, other, scale)
+            cost = ward * distance_between(means, slot, means, other, scale)
             if cost <= best:
                 cost *= PIN_FACTORS[max(own.role, theirs.role)]
                 cost = max(cost, own.tenure, theirs.tenure)
@@ -151,7 +151,7 @@ def _absorb(book: Arrays, slot: int, rows: Array, row: int, weight: float) -> fl
     clock, means, own = book.clock[0], book.means, book.slots[slot]
     share = weight / (own.weight + weight)
     ward = own.weight * share
-    added = ward * _distance(means, slot, rows, row, book.scale)
+    added = ward * distance_between(means, slot, rows, row, book.scale)
     lost, root, on_grid = book.lost[clock.lost_rows], np.sqrt(ward), clock.on_grid
     phase = (clock.step + slot) * 2654435769
     for column in range(means.shape[1]):
@@ -205,7 +205,7 @@ def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -
     other = book.heads[label]
     while other != NONE:
         theirs = slots[other]
-        distance = _distance(rows, row, means, other, scale)
+        distance = distance_between(rows, row, means, other, scale)
         ward = weight * theirs.weight / (weight + theirs.weight)
         cost = 0.0 if distance <= tolerance else ward * distance * PIN_FACTORS[theirs.role]
         if cost < best or (cost == best and other < winner):

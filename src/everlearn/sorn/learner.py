@@ -18,9 +18,12 @@ from .metric import Metric
 from .regression import Regression
 from .scaling import Scaling
 from .scoring import Evidence, Scores
+from .unlabelled import UnlabelledCodebook
 
 # A chunk of queries holds about this many scores at once.
 _CHUNK_SCORES = 4_000_000
+# Of the budget, for unlabelled samples, from the first that arrives.
+POOL_SHARE = 1 / 16
 
 
 class Consolidation(NamedTuple):
@@ -66,7 +69,8 @@ class Learner:
     """Its tuning dates from the codebook's last upkeep, or from a later change by hand."""
 
     def __init__(self, scaling: Scaling, budget: int):
-        self.scaling = scaling
+        self.scaling, self.budget = scaling, budget
+        self.pool: UnlabelledCodebook | None = None
         self.codebook = Codebook(len(scaling.origin), budget, scaling.kind)
         self.class_samples: Array = np.zeros(0)
         self.consolidation: Consolidation | None = None
@@ -81,12 +85,36 @@ class Learner:
         vars(self).update(state, _cache_lock=threading.RLock())
         # joblib may hand arrays over read-only.
         self.codebook = self.codebook.snapshot()
+        self.pool = self.pool and self.pool.snapshot()
         self.class_samples = self.class_samples.copy()
 
     def declare(self, classes: int) -> None:
         if added := classes - len(self.class_samples):
             self.class_samples = np.append(self.class_samples, np.zeros(added))
             self.consolidation = None
+            if self.pool:
+                self.resize(self.budget)
+
+    def open_pool(self) -> UnlabelledCodebook:
+        """The budget must have room for a resonator beside one for each class."""
+        if not self.pool:
+            self.pool = UnlabelledCodebook(self.codebook.width, 1, self.scaling.kind)
+            was_solved = bool(self.consolidation)
+            self.resize(self.budget)
+            if was_solved:  # so that unlabelled samples do not cost the stronger readout
+                self.consolidate(solve=True)
+        return self.pool
+
+    def promote(self, members: Array, label: int) -> None:
+        """Move the pool's resonators under a mask into a class."""
+        pool = self.open_pool()
+        slots, means = pool.slots[members], pool.means[members]
+        slots["label"], slots["last_seen"] = label, self.codebook.step
+        slots["tenure"], slots["strain"], slots["lottery"] = 0, 0, np.inf
+        pool.remove(members)
+        self.class_samples[label] += slots["weight"].sum()
+        self.codebook.append(means, slots, slots["weight"].sum())
+        self._after_surgery()
 
     def learn(self, vectors: Array, labels: Array, weights: Array, correct: bool = False) -> None:
         rows = self.scaling.apply(vectors)
@@ -127,8 +155,18 @@ class Learner:
         shift = other.scaling.origin - self.scaling.origin
         self.codebook.absorb(other.codebook.snapshot(), new_labels, shift)
         self._after_surgery()
+        if other.pool and self.budget > len(self.class_samples):
+            self.open_pool().absorb(other.pool.snapshot(), np.zeros(1, np.int64), shift)
 
     def resize(self, budget: int) -> None:
+        self.budget = budget
+        if budget <= len(self.class_samples):
+            self.pool = None  # classes come first
+        if self.pool:
+            self.pool.resize(
+                min(max(int(budget * POOL_SHARE), 1), budget - len(self.class_samples))
+            )
+            budget -= self.pool.budget
         shrinks = self.codebook.size > budget
         self.codebook.resize(budget)
         if shrinks:

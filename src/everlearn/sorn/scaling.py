@@ -44,3 +44,7 @@ class Scaling:
         if self.kind == "unit":
             return _to_unit_grid(vectors)
         return (vectors - self.origin).astype(np.float32)
+
+    def undo(self, rows: Array) -> Array:
+        """Back to the input's units. Unit scaling cannot give the lengths back."""
+        return np.asarray(rows / UNIT_GRID if self.kind == "unit" else rows + self.origin)

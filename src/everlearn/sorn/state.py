@@ -14,6 +14,7 @@ from .learner import Consolidation, Learner, Tuning
 from .metric import Metric
 from .regression import Regression
 from .scaling import UNIT_GRID, Scaling
+from .unlabelled import UnlabelledCodebook
 
 _Classifier = TypeVar("_Classifier", bound=ResonatorClassifier)
 
@@ -54,6 +55,8 @@ def dump_classifier(classifier: ResonatorClassifier) -> State:
         state.values.update(labels=classifier._labels.labels, lineage=sorted(classifier._lineage))
         state.arrays.update(origin=learner.scaling.origin, class_samples=learner.class_samples)
         dump_codebook(learner.codebook, state, "codebook")
+        if learner.pool:
+            dump_codebook(learner.pool, state, "pool")
         if learner.codebook.size:
             _dump_metric(learner.tuning.metric, state)
             _dump_calibration(learner.tuning.calibration, state, "vote")
@@ -75,6 +78,8 @@ def restore_classifier(kind: type[_Classifier], state: State) -> _Classifier:
     scaling = Scaling(classifier.scaling, state.array("origin", width).copy())
     learner = Learner(scaling, classifier.max_resonators)
     learner.class_samples = state.array("class_samples", len(labels)).astype(np.float64)
+    if "pool" in values:
+        restore_codebook(learner.open_pool(), state, "pool", 1)
     restore_codebook(learner.codebook, state, "codebook", len(labels))
     if size := learner.codebook.size:
         learner.tuning = Tuning.ready(
@@ -95,7 +100,9 @@ def dump_codebook(codebook: Codebook, state: State, name: str) -> None:
     arrays = {field: np.ascontiguousarray(codebook.slots[field]) for field, _ in KEPT_FIELDS}
     arrays["means"] = _pack_12_bits(codebook.means) if on_grid else codebook.means
     arrays["scale"] = codebook.arrays.scale
-    if codebook.has_joined:
+    if codebook.has_joined and isinstance(codebook, UnlabelledCodebook):
+        arrays["column_scatter"] = codebook.scatter()
+    elif codebook.has_joined:
         scatter = _lower_triangle(codebook.scatter())
         arrays["scatter"] = scatter.astype(np.float32) if on_grid else scatter
     state.arrays.update({f"{name}.{key}": array for key, array in arrays.items()})
@@ -124,7 +131,10 @@ def restore_codebook(codebook: Codebook, state: State, name: str, labels: int) -
         raise ValueError("its resonators are out of range")
     codebook.install(means, slots)
     codebook.arrays.scale[:] = state.array(f"{name}.scale", width)
-    if f"{name}.scatter" in state.arrays:
+    if isinstance(codebook, UnlabelledCodebook):
+        if f"{name}.column_scatter" in state.arrays:
+            codebook.hidden_scatter = state.array(f"{name}.column_scatter", width).astype(float)
+    elif f"{name}.scatter" in state.arrays:
         lower = _from_lower_triangle(state, f"{name}.scatter", width, np.float64)
         codebook.hidden_scatter = lower + np.tril(lower, -1).T
     codebook.clock["step"], codebook.clock["horizon"] = values["step"], values["horizon"]

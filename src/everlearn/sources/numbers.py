@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_GROUPS = " '’"  # noqa: RUF001
+_GROUPS = " '’"
 _TRUTHS = {"true": 1.0, "false": 0.0}
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"])
 

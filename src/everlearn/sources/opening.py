@@ -11,6 +11,7 @@ from . import arrays, delimited, folders, records
 from .pictures import is_picture_name
 from .samples import Reading, Source, opening
 from .tables import Table, table_source
+from .video import VIDEO_SUFFIXES, video_source
 
 
 def open_sources(paths: Sequence[Path], reading: Reading) -> list[Source]:
@@ -25,7 +26,7 @@ def open_sources(paths: Sequence[Path], reading: Reading) -> list[Source]:
                 raise MissingFileError(f"{path}: no such file or folder")
     several_folders = sum(path.is_dir() for path in paths) > 1
     sources: list[Source] = []
-    for pictures, group in groupby(paths, lambda p: is_picture_name(p.name) and not p.is_dir()):
+    for pictures, group in groupby(paths, lambda path: _is_picture(path, reading)):
         if pictures:
             sources.append(folders.picture_files(list(group), reading))
             continue
@@ -40,11 +41,20 @@ def open_sources(paths: Sequence[Path], reading: Reading) -> list[Source]:
     return sources
 
 
+def _is_picture(path: Path, reading: Reading) -> bool:
+    animation = reading.in_time and path.suffix.lower() == ".gif"
+    return is_picture_name(path.name) and not path.is_dir() and not animation
+
+
 def _open(path: Path, reading: Reading, several_folders: bool) -> Source:
     if path.is_dir():
         return folders.folder_source(path, reading, several_folders)
     if path.suffix.lower() in (".npy", ".npz"):
         return arrays.array_source(path, reading)
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        if reading.needs_labels:
+            raise InputError(f"{path}: a video has no class; give one with --label")
+        return video_source(path, reading.fps)
     return table_source(_open_table(path, reading), reading)
 
 
@@ -61,6 +71,6 @@ def _open_table(path: Path, reading: Reading) -> Table:
         case ".xlsx" | ".xls" | ".ods":
             raise ContentError(f"{path}: workbooks are not read; save the sheet as CSV")
     raise ContentError(
-        f"{path}: not a kind of source that is read: give a folder, pictures, or a .csv, .tsv, "
-        ".txt, .jsonl, .parquet, .npy or .npz file"
+        f"{path}: not a kind of source that is read: give a folder, pictures, a video, or a .csv, "
+        ".tsv, .txt, .jsonl, .parquet, .npy or .npz file"
     )

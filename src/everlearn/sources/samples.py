@@ -16,6 +16,7 @@ class Batch(NamedTuple):
     labels: Sequence[Any] | None
     places: Sequence[str]  # where each input is, for messages
     skipped: Sequence[str] = ()  # a message for each sample that was left out
+    times: Sequence[float] | None = None  # of a video's frames, in seconds
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Source:
     batches: Callable[[], Iterator[Batch]]  # each call reads from the start
     size: int | None = None  # where it is known without reading
     columns: list[str] | None = None  # of a table of numbers; empty when it has no header
+    is_video: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Reading:
     has_header: bool = True
     encoding: str | None = None
     decimal: str | None = None
+    in_time: bool = False  # whether samples are steps, which makes a GIF a video
+    fps: float | None = None
     model_kind: str | None = None
     model_columns: Sequence[str] = ()
 
