@@ -1,5 +1,7 @@
 """Small seeded data."""
 
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 
@@ -24,3 +26,14 @@ def picture_folder(folder, colours=COLOURS, each=4, seed=0):
         for number in range(each):
             picture(colour, 100 * seed + number).save(folder / colour / f"{number}.png")
     return folder
+
+
+def write_video(path, pictures, rate=10):
+    import av
+
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate, options={"qmax": "3"})
+        stream.width, stream.height = pictures[0].size
+        for frame in [*map(av.VideoFrame.from_image, pictures), None]:
+            container.mux(stream.encode(frame))
+    return Path(path)

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from everlearn import SORNClassifier
+from everlearn import SORN, SORNClassifier
 from tests.synthetic import blobs
 
 
@@ -19,7 +19,8 @@ def known_failures(estimator):
 
 
 @parametrize_with_checks(
-    [SORNClassifier(), SORNClassifier(scaling="standard")], expected_failed_checks=known_failures
+    [SORNClassifier(), SORNClassifier(scaling="standard"), SORN()],
+    expected_failed_checks=known_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -73,6 +73,7 @@ class Feed:
         self._model, self._label, self._strict = model, label, strict
         self._label_kind = label_kind(model)
         self._rows_named = 0
+        self.width: int | None = getattr(model.classifier, "n_features_in_", None)
 
     def check_kind(self, source: Source) -> None:
         encoder = self._model.encoder
@@ -153,7 +154,7 @@ class Feed:
 
     def _checked(self, batch: Batch) -> Array:
         vectors = np.asarray(batch.inputs, np.float32 if batch.inputs.itemsize < 4 else None)
-        width = getattr(self._model.classifier, "n_features_in_", vectors.shape[1])
+        self.width = width = self.width or vectors.shape[1]
         if vectors.shape[1] != width or not width:
             raise ContentError(
                 f"{batch.places[0]}: the vector is {vectors.shape[1]:,} wide, but the model "

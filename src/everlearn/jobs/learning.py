@@ -93,13 +93,23 @@ def first_choices(
     encoder = resolve(lesson.encoder) if lesson.encoder else None
     sources = open_sources(paths, replace(reading, model_kind=encoder.kind if encoder else None))
     first, settings = sources[0], lesson.settings
-    if first.columns is not None and "scaling" not in settings:
+    undecided = first.columns is not None and "scaling" not in settings
+    if undecided and reading.in_time and _looks_like_embeddings(next(first.batches()).inputs):
+        log.info(f"{first.name}: looks like embeddings; if it is not, give --scaling standard")
+    elif undecided:
         settings = {**settings, "scaling": "standard"}
         log.info(
             f"{first.name}: a table of numbers, so scaling is 'standard'; for embeddings give "
             "--scaling unit"
         )
     return encoder or DEFAULT_FOR[first.kind], settings, sources
+
+
+def _looks_like_embeddings(rows: Any) -> bool:
+    """Many columns of like size and both signs. Standardising a short stream of them adds noise."""
+    sizes = np.abs(rows).mean(axis=0)
+    alike = sizes.max() < 20 * np.median(sizes)
+    return bool(len(sizes) >= 128 and alike and 0.4 < np.mean(rows < 0) < 0.6)
 
 
 def _warn_of_twins(classes: list[Label], new: set[Label]) -> None:

@@ -52,6 +52,7 @@ def watch(
             encoder, settings, sources = first_choices(paths, reading, lesson)
             watcher = Watcher(SORN(**settings))
         feed, count = Feed(Model(encoder, lesson.device), strict=lesson.strict), 0
+        feed.width = getattr(watcher.network, "n_features_in_", None)
         for source in sources:
             feed.check_kind(source)
         for source in sources:

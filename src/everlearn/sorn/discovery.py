@@ -17,6 +17,7 @@ from .scaling import Scaling
 
 # A resonator is new when its share of the labelled samples is under this much of its pool share.
 _MOST_LABELLED = 0.1
+_MOST_LABELLED_INSIDE = 0.4  # the same for the ball around a group
 # Groups stay apart past either mean distance: by cosine, or squared and in a known class's widths.
 _CUT_COSINE, _CUT_WIDTHS = 0.75, 4.0
 # A group's middle sample must be stranger than this share of known classes' samples.
@@ -74,7 +75,7 @@ def find_groups(learner: Learner, check: Callable[[Any], Array]) -> list[Group]:
     scale = (known if known.size > 1 else pool).arrays.scale.copy()
     whole = _Map(learner.scaling, scale, _placed(np.concatenate([pool.means, known.means]), scale))
     points, labelled = whole.points[: pool.size], whole.points[pool.size :]
-    weights, spreads = pool.slots["weight"], pool.slots["spread"]
+    weights = pool.slots["weight"]
     new = np.flatnonzero(_lacking_labels(points, weights, labelled, known.slots["weight"]))
     # Equal shares, so that the centre lies outside a pool that holds one new class alone.
     sides = [(points, weights), (labelled, known.slots["weight"])][: 1 + bool(known.size)]
@@ -86,13 +87,27 @@ def find_groups(learner: Learner, check: Callable[[Any], Array]) -> list[Group]:
         middle = np.quantile(ranks[members], 0.5, weights=counts, method="inverted_cdf")
         if counts.sum() < _LEAST_SAMPLES or middle < _STRANGER_THAN:
             continue
-        offsets = points[members] - np.average(points[members], 0, counts)
-        variance = (counts @ np.square(offsets).sum(axis=1) + spreads[members].sum()) / counts.sum()
+        own_centre = np.average(points[members], 0, counts)
+        variance = np.average(_mean_squares(pool, points, own_centre)[members], 0, counts)
+        # In a small pool, a known class's fringe lacks labels by chance. Its middle does not.
+        inside = [
+            np.average(_mean_squares(book, at, own_centre) <= variance, 0, book.slots["weight"])
+            for book, at in ((pool, points), (known, labelled))
+            if book.size
+        ]
+        if sum(inside[1:]) > _MOST_LABELLED_INSIDE * inside[0]:
+            continue
         mean = learner.scaling.undo(np.average(pool.means[members], 0, counts))
         rounding = 1e-12 * np.square(points[members]).sum(axis=1).max()
         reach = _REACH * variance + rounding
         groups.append(Group(round(counts.sum()), mean, whole, members, reach, check))
     return sorted(groups, key=lambda group: -group.samples)
+
+
+def _mean_squares(codebook: Codebook, points: Array, centre: Array) -> Array:
+    """For each resonator, the mean squared distance of its samples from `centre`."""
+    slots = codebook.slots
+    return np.asarray(np.square(points - centre).sum(axis=1) + slots["spread"] / slots["weight"])
 
 
 def _lacking_labels(points: Array, weights: Array, labelled: Array, counts: Array) -> Array:

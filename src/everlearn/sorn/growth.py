@@ -195,12 +195,16 @@ def join(book: Arrays, kept: int, freed: int) -> None:
     _scan(book, kept)
 
 
+@part
+def repeat_tolerance(book: Arrays) -> float:
+    """An encoder's last digits vary with its batch, which moves some columns by a grid line."""
+    return book.means.shape[1] / (4 * UNIT_GRID**2) if book.clock[0].on_grid else 0.0
+
+
 @kernel
 def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
-    means, slots, scale = book.means, book.slots, book.scale
-    # An encoder's last digits vary with its batch, which moves some columns by a grid line.
-    tolerance = means.shape[1] / (4 * UNIT_GRID**2) if book.clock[0].on_grid else 0.0
+    means, slots, scale, tolerance = book.means, book.slots, book.scale, repeat_tolerance(book)
     best, winner = np.inf, NONE
     other = book.heads[label]
     while other != NONE:
@@ -216,9 +220,18 @@ def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -
 
 @part
 def learn_one(
-    book: Arrays, rows: Array, row: int, label: int, weight: float, role: int
+    book: Arrays,
+    rows: Array,
+    row: int,
+    label: int,
+    weight: float,
+    role: int,
+    match: tuple[int, float],
 ) -> tuple[int, int]:
-    """Learn a row. Returns its slot, and the slot that took over that one's former resonator."""
+    """Learn a row, given its `best_match`.
+
+    Returns its slot, and the slot that took over that one's former resonator.
+    """
     clock, slots = book.clock[0], book.slots
     clock.step += 1
     clock.horizon += 1
@@ -226,7 +239,7 @@ def learn_one(
     lottery = np.float32(((clock.step * 2654435769) & 0xFFFFFFFF) / 2.0**32)
     if role == ORDINARY and lottery < clock.probes / clock.horizon:
         role = PROBE
-    winner, cost = best_match(book, rows, row, label, weight)
+    winner, cost = match
     if cost == 0:
         own = slots[winner]
         clock.repeats += own.last_seen <= clock.mark
@@ -276,7 +289,8 @@ def learn_rows(
 ) -> int:
     """Learn rows from `start` until `stop`, or until `lost` is full. Returns the next row."""
     while start < stop and book.clock[0].lost_rows < len(book.lost):
-        learn_one(book, rows, start, labels[start], weights[start], role)
+        match = best_match(book, rows, start, labels[start], weights[start])
+        learn_one(book, rows, start, labels[start], weights[start], role, match)
         start += 1
     return start
 

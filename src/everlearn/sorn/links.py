@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiled import Array, kernel, part
-from .growth import NONE, ORDINARY, Arrays, distance_between, learn_one
+from .growth import NONE, ORDINARY, Arrays, distance_between, learn_one, repeat_tolerance
 
 MAX_LINKS = 32
 # A resonator's counts add up to no more, so its learning rate (η_c) never falls under 1 / this.
@@ -181,17 +181,24 @@ def learn_rows(
     """As `growth.learn_rows`, with the links."""
     clock, means, slots, scale = book.clock[0], book.means, book.slots, book.scale
     distances, weights = np.empty(len(means)), np.empty(len(means))
+    tolerance = repeat_tolerance(book)
     while start < stop and clock.lost_rows < len(book.lost):
-        nearest, size = 0, clock.size
+        nearest, size, winner, cost = 0, clock.size, NONE, np.inf
         for slot in range(size):
             distances[slot] = distance_between(rows, start, means, slot, scale)
-            weights[slot] = slots[slot].weight
-            nearest = slot if distances[slot] < distances[nearest] else nearest
+        for slot in range(size):
+            distance, weight = distances[slot], slots[slot].weight
+            weights[slot] = weight
+            nearest = slot if distance < distances[nearest] else nearest
+            ward = 0.0 if distance <= tolerance else distance * weight / (weight + 1)
+            if ward < cost:
+                winner, cost = slot, ward
         if size:
             miss = links.misses[clock.step % RECENT_STEPS]
             for column in range(len(miss)):
                 miss[column] = (np.float64(rows[start, column]) - means[nearest, column]) ** 2
-        slot, heir = learn_one(book, rows, start, np.int64(0), 1.0, np.int64(ORDINARY))
+        label, role = np.int64(0), np.int64(ORDINARY)
+        slot, heir = learn_one(book, rows, start, label, 1.0, role, (winner, cost))
         if heir != NONE:
             follow_join(book, links, heir, slot, weights[slot] / slots[heir].weight)
             distances[heir] = distance_between(rows, start, means, heir, scale)

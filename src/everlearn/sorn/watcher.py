@@ -13,11 +13,15 @@ from .network import ResonatorNetwork
 
 WARM_UP = 10
 # An alarm needs this many times the usual level, which is the 95th percentile of recent scores.
-_NOVEL, _SURPRISING = 1.5, 2.0
+_NOVEL, _SURPRISING = 1.75, 1.3
+# Where steps are often unpredictable, a surprise must also be this many times the usual one.
+_OVER_USUAL_SURPRISE = 2.0
+# Just after a novel step, a novelty under this share of it belongs to the same event.
+_AFTERSHOCK = 0.6
 # In units of the data's variance. Smaller novelties are standstills, and say nothing of the usual;
 _STANDSTILL = 0.02
 # and a stream that hardly moves is given this level.
-_QUIET_LEVEL = 0.2
+_QUIET_LEVEL = 0.1
 
 
 class Step(NamedTuple):
@@ -36,8 +40,9 @@ def _usual(scores: Array) -> float:
 class Watcher:
     def __init__(self, network: ResonatorNetwork, surprises: Iterable[float] = ()):
         self.network = network.end_sequence()
-        self.surprises = deque(surprises, RECENT_STEPS)
+        self.surprises = deque(surprises, RECENT_STEPS)  # each over the usual novelty of its time
         self._previous: Array | None = None
+        self._shock = 0.0
 
     def watch(self, X: Any) -> Iterator[Step]:
         network = self.network
@@ -58,11 +63,14 @@ class Watcher:
         if self.network.n_samples_seen_ > WARM_UP:
             level = self._usual_novelty()
             novel_above = _NOVEL * level
-            surprising_above = _SURPRISING * max(level, _usual(np.array(self.surprises)))
+            usual = _OVER_USUAL_SURPRISE * _usual(np.array(self.surprises))
+            surprising_above = level * max(_SURPRISING, usual)
             # Held to the threshold, so that one event does not hide the next.
-            self.surprises.append(min(surprise, surprising_above))
-        novel = novelty > novel_above
-        surprising = not novel and surprise > surprising_above
+            self.surprises.append(min(surprise, surprising_above) / max(level, 1e-200))
+        strange = novelty > novel_above
+        novel = strange and novelty > _AFTERSHOCK * self._shock
+        surprising = not strange and surprise > surprising_above
+        self._shock = novelty if strange else 0.0
         return Step(novelty, surprise, novel, surprising, novel_above, surprising_above)
 
     def _usual_novelty(self) -> float:

@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 def _open(path: Path) -> Iterator[Any]:
     av = extras.require("av", "video", "reading video")
     options = {"format_whitelist": _CONTAINERS}
+    if not path.stat().st_size:
+        raise ContentError(f"{path}: not a readable video: the file is empty")
     with (
         opening(path, "video", av.FFmpegError),
         path.open("rb") as file,
