@@ -25,6 +25,10 @@ class MissingExtraError(EverlearnError, ImportError):
     """An optional dependency that is not installed."""
 
 
+class NonFiniteError(EverlearnError, FloatingPointError, ValueError):
+    """Training that would have put NaN or infinity into a weight."""
+
+
 class EverlearnWarning(UserWarning):
     """Something was done, but perhaps not what the user meant."""
 

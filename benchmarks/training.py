@@ -1,0 +1,45 @@
+"""The time of a protected training step, as a multiple of a plain one."""
+
+import torch
+from torch import nn
+
+from everlearn.neo import NEO, Subspace
+
+from .measures import run
+from .speed import seconds
+
+
+def step_cost(validation=False, steps=250):
+    """784-400-400-2 with SGD and batches of 100, once a first task is protected."""
+    torch.manual_seed(0)
+    x, y = (torch.rand(steps, 100, 784) - 0.8).relu() * 5, torch.randint(2, (steps, 100))
+
+    def trainer(rule):
+        layers = nn.Linear(784, 400), nn.ReLU(), nn.Linear(400, 400), nn.ReLU(), nn.Linear(400, 2)
+        network = nn.Sequential(*layers)
+        optimizer = torch.optim.SGD(network.parameters(), 0.03)
+        protection = rule(network, optimizer) if rule else None
+
+        def train():
+            for inputs, targets in zip(x, y, strict=True):
+                optimizer.zero_grad()
+                nn.functional.cross_entropy(network(inputs), targets).backward()
+                optimizer.step()
+
+        train()
+        if protection:
+            protection.end_task()
+        return train
+
+    trainers = [trainer(rule) for rule in (None, NEO, Subspace)]
+    rounds = [[seconds(train, 1) for train in trainers] for _ in range(4)]
+    plain, neo, subspace = map(min, zip(*rounds, strict=True))
+    return {
+        "plain, ms": round(1000 * plain / steps, 2),
+        "NEO": round(neo / plain, 2),
+        "Subspace": round(subspace / plain, 2),
+    }
+
+
+if __name__ == "__main__":
+    run({"step-cost": step_cost}, __doc__)

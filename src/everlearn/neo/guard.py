@@ -1,0 +1,44 @@
+"""What a rule keeps and does for one layer."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from torch import Tensor
+
+from .layers import Dense
+
+
+class Guard(ABC):
+    def __init__(self, layer: Dense):
+        self.layer = layer
+        # All that lasts from step to step: tensors and plain values.
+        self.state: dict[str, Any] = {}
+        self.copies: list[tuple[Tensor, Tensor]] = []  # parameters, and their values before a step
+
+    @abstractmethod
+    def observe(self, inputs: Tensor, returned: Any) -> None:
+        """Note a forward pass. It counts once its step has been taken."""
+
+    @abstractmethod
+    def discard(self) -> None:
+        """Drop the passes noted since the last step."""
+
+    @abstractmethod
+    def before_step(self, plain: bool) -> None:
+        """`plain` says that the step is a fixed linear function of the gradients."""
+
+    @abstractmethod
+    def after_step(self) -> None: ...
+
+    @abstractmethod
+    def end_window(self, strength: float) -> None:
+        """Protect what the window's samples used."""
+
+    @abstractmethod
+    def counts(self) -> dict[str, int]: ...
+
+    def to_device(self) -> None:
+        device = self.layer.weight.device
+        for key, value in self.state.items():
+            if isinstance(value, Tensor) and value.device != device:
+                self.state[key] = value.to(device)

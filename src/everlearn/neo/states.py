@@ -1,0 +1,211 @@
+"""The paper's rule: each neuron is Important, Plastic or Unimportant, by its activation trace."""
+
+import weakref
+from collections.abc import Collection
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from ..errors import InputError
+from . import connections
+from .connections import IMPORTANT, OPTIONS, PLASTIC, SLOW_DECAY, UNIMPORTANT, Rules
+from .guard import Guard
+from .layers import Dense, Normalisation, as_matrix
+from .protector import Interval, Protector
+from .survey import Excluded
+
+_EQUATIONS = frozenset((5, 6, 7))
+_LO, _HI = 1000, 2000
+_GROWTH = 1.0
+
+
+class _Neurons(Guard):
+    """A layer's output neurons. For a normalisation layer that is all there is."""
+
+    sides: tuple[str, ...] = ("output",)
+
+    def __init__(self, layer: Dense, neo: "NEO"):
+        super().__init__(layer)
+        self._neo = neo
+        self._passes: dict[str, list[Tensor]] = {}
+
+    def observe(self, inputs: Tensor, returned: Any) -> None:
+        layer = self.layer
+        activity = layer.channel_means(layer.outputs(inputs, returned).relu())
+        self._passes.setdefault("output", []).append(activity)
+        if isinstance(layer, Normalisation):
+            # A layer that feeds a normalisation is as active as that leaves it.
+            source, passes, output = self._neo._latest
+            if output is not None and output() is not None and source == inputs.data_ptr():
+                passes[-1] = activity if activity.shape == passes[-1].shape else passes[-1]
+        elif isinstance(returned, Tensor):
+            self._neo._latest = returned.data_ptr(), self._passes["output"], weakref.ref(returned)
+
+    def discard(self) -> None:
+        self._passes, self.copies = {}, []
+
+    def commit(self, samples: int) -> None:
+        """Eq. 1, over the present window."""
+        if not self._passes or not samples:
+            return
+        state = self.state
+        state["samples"] = state.get("samples", 0) + samples
+        for side, means in self._passes.items():
+            mean = means[0] if len(means) == 1 else torch.stack(means).mean(0)
+            trace = state.get(f"{side}_trace", mean)
+            state[f"{side}_trace"] = trace.lerp(mean, samples / state["samples"])
+
+    def end_window(self, strength: float) -> None:
+        if "samples" not in self.state:
+            return
+        state, before = self.state, dict(self.state)
+        for side in self.sides:
+            trace = state[f"{side}_previous"] = state.pop(f"{side}_trace")
+            states = state.get(f"{side}_states", torch.full_like(trace, PLASTIC))
+            state[f"{side}_states"] = connections.next_states(states, trace)
+        if not (state.get("feeds_others") or isinstance(self.layer, Normalisation)):
+            state["output_states"].fill_(IMPORTANT)
+        state["important"] = (state["output_states"] == IMPORTANT).nonzero()[:, 0]
+        del state["samples"], state["output_previous"]
+        self._update_connections(before)
+
+    def before_step(self, plain: bool) -> None:
+        if "important" in self.state:
+            own = self.layer.parameters[len(self.sides) - 1 :]
+            self.copies = [(p, p.clone()) for p in own if p.grad is not None]
+
+    def after_step(self) -> None:
+        for now, before in self.copies:
+            important = self.state["output_states"].view(now.shape) == IMPORTANT
+            torch.where(important, before, now, out=now)
+
+    def counts(self) -> dict[str, int]:
+        size = self.layer.weight.numel() if len(self.sides) == 1 else len(self.layer.weight)
+        states = self.state.get("output_states", torch.full((size,), PLASTIC))
+        names = {"important": IMPORTANT, "plastic": PLASTIC, "unimportant": UNIMPORTANT}
+        return {name: int((states == value).sum()) for name, value in names.items()}
+
+    def _update_connections(self, before: dict[str, Any]) -> None:
+        pass
+
+
+class _Connections(_Neurons):
+    sides = ("output", "input")
+
+    def observe(self, inputs: Tensor, returned: Any) -> None:
+        super().observe(inputs, returned)
+        self._passes.setdefault("input", []).append(self.layer.input_means(inputs.abs()))
+
+    def discard(self) -> None:
+        super().discard()
+        self._rows_before: Tensor | None = None
+
+    def before_step(self, plain: bool) -> None:
+        super().before_step(plain)
+        self._rows_before, weight = None, self.layer.weight
+        if "important" in self.state and weight.grad is not None:
+            self._rows_before = weight.index_select(0, self.state["important"]).flatten(1)
+
+    def after_step(self) -> None:
+        super().after_step()
+        if self._rows_before is None:
+            return
+        state, rules = self.state, self._neo._rules
+        with as_matrix(self.layer.weight) as matrix:
+            rows, plastic = matrix.index_select(0, state["important"]), state["plastic"]
+            if 5 in rules.printed:
+                trace, reference = self._by_column(state["input_previous"]), state["reference"]
+                decayed = rules.slow_decay(
+                    rows[:, plastic], reference.to(rows.dtype), trace[plastic], self.layer.name
+                )
+            rows.mul_(state["kept"]).addcmul_(self._rows_before, state["undone"])
+            if 5 in rules.printed:
+                rows[:, plastic] = decayed
+            else:
+                pull = state["reference"].to(rows.dtype) * SLOW_DECAY
+                rows.scatter_add_(1, plastic.expand(len(rows), -1), pull)
+            matrix.index_copy_(0, state["important"], rows)
+
+    def _by_column(self, values: Tensor) -> Tensor:
+        return values.repeat_interleave(self.layer.weight[0, 0].numel())
+
+    def _update_connections(self, before: dict[str, Any]) -> None:
+        """Table 1, as a factor on each column's new and old weights, and the reference weights."""
+        state, rules, name = self.state, self._neo._rules, self.layer.name
+        trace, sources = state["input_previous"], self._by_column(state["input_states"])
+        gates = self._by_column(connections.gates(trace, before.get("input_previous")))
+        fast = self._by_column(rules.fast_decay_rates(trace, before["samples"], name))
+        decays = torch.where(sources == PLASTIC, SLOW_DECAY, fast)
+        state["kept"] = torch.where(sources == IMPORTANT, gates, 1 - decays)
+        state["undone"] = torch.where(sources == IMPORTANT, 1 - gates, 0)
+        state["plastic"] = (sources == PLASTIC).nonzero()[:, 0]
+        with as_matrix(self.layer.weight) as matrix:
+            references = matrix.clamp(-6e4, 6e4).half()
+            if "reference" in before:
+                references[before["important"][:, None], before["plastic"]] = before["reference"]
+            state["reference"] = references[state["important"][:, None], state["plastic"]]
+            if state.get("fed_by_others") and self.layer.weight.requires_grad:
+                idle = (state["output_states"] != IMPORTANT)[:, None] & (sources == UNIMPORTANT)
+                renewed = rules.renew(matrix, self._neo._clock.total + matrix.numel(), name)
+                matrix[idle] = connections.checked(renewed[idle], 7, name)
+
+
+class NEO(Protector[_Neurons]):
+    """Daram and Kudithipudi's neuron states: connections into much-used neurons hardly change.
+
+    It is sensitive to the optimiser and to the initial weights. `Subspace` forgets less.
+
+    Parameters
+    ----------
+    network, optimizer
+        Train them as usual from here on.
+    interval
+        The samples between updates of the states (the paper's T). With "auto" a shift in the
+        inputs sets the pace. With None only `end_task` updates them.
+    exclude
+        Modules to leave alone, or their names, such as a head for each task.
+    unimportant
+        What an update does to connections from Unimportant neurons to others that are not
+        Important: "rescale", "unchanged", "prune" or "reinitialise".
+    printed
+        For study: which of Eq. 5, 6 and 7 to use as the paper prints them, or True for all.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        optimizer: Optimizer,
+        interval: Interval = 2500,
+        exclude: Excluded = None,
+        unimportant: str = "rescale",
+        printed: bool | Collection[int] = False,
+    ):
+        option = str(unimportant).replace("-", "").replace("ize", "ise")
+        if option not in OPTIONS:
+            raise InputError(f"unimportant must be one of {OPTIONS}, not {unimportant!r}")
+        equations = _EQUATIONS if printed is True else printed or ()
+        if not isinstance(equations, Collection) or not _EQUATIONS.issuperset(equations):
+            raise InputError(f"printed must be True, False or some of (5, 6, 7), not {printed!r}")
+        self._rules = Rules(option, frozenset(equations))
+        super().__init__(network, optimizer, interval, exclude)
+
+    def _settings(self) -> dict[str, Any]:
+        rules = {"unimportant": self._rules.unimportant, "printed": sorted(self._rules.printed)}
+        return {**super()._settings(), **rules}
+
+    def _guard_for(self, layer: Dense) -> _Neurons:
+        return (_Neurons if isinstance(layer, Normalisation) else _Connections)(layer, self)
+
+    def _forget_passes(self) -> None:
+        super()._forget_passes()
+        self._latest: tuple[int, list[Tensor], Any] = 0, [], None
+
+    def _automatic_window(self) -> float:
+        before = self._clock.task - self._clock.window
+        return min(max(_GROWTH * before, _LO), _HI)
+
+    def _commit(self, samples: int) -> None:
+        for guard in self._guards.values():
+            guard.commit(samples)
