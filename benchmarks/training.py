@@ -3,20 +3,20 @@
 import torch
 from torch import nn
 
+from everlearn.bench.networks import perceptron
 from everlearn.neo import NEO, Subspace
 
 from .measures import run
 from .speed import seconds
 
 
-def step_cost(validation=False, steps=250):
+def step_cost(bias, steps=250):
     """784-400-400-2 with SGD and batches of 100, once a first task is protected."""
     torch.manual_seed(0)
     x, y = (torch.rand(steps, 100, 784) - 0.8).relu() * 5, torch.randint(2, (steps, 100))
 
     def trainer(rule):
-        layers = nn.Linear(784, 400), nn.ReLU(), nn.Linear(400, 400), nn.ReLU(), nn.Linear(400, 2)
-        network = nn.Sequential(*layers)
+        network = perceptron(784, 2, bias)
         optimizer = torch.optim.SGD(network.parameters(), 0.03)
         protection = rule(network, optimizer) if rule else None
 
@@ -42,4 +42,6 @@ def step_cost(validation=False, steps=250):
 
 
 if __name__ == "__main__":
-    run({"step-cost": step_cost}, __doc__)
+    run(
+        {"step": lambda _: step_cost(False), "step-with-biases": lambda _: step_cost(True)}, __doc__
+    )

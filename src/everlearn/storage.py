@@ -80,7 +80,11 @@ def write(path: PathLike, arrays: Arrays, values: dict[str, Any]) -> None:
         "checksum": _checksum(arrays, description),
         "description": description,
     }
-    content, target = safetensors.numpy.save(arrays, metadata), _target(path)
+    replace_content(path, safetensors.numpy.save(arrays, metadata))
+
+
+def replace_content(path: PathLike, content: bytes) -> None:
+    target = _target(path)
     # One name will do under the lock, and so a killed writer's draft is cleared by the next.
     draft = target.with_name(f".{target.name}.draft")
     with locked(path):

@@ -38,7 +38,7 @@ def test_a_model_file_keeps_what_was_seen(everlearn):
     write_table("tuesday.csv", scenes(0, 1, 2, seed=1))
     assert everlearn("watch", "monday.csv", "--model", "m").status == 0
     lines = everlearn("watch", "tuesday.csv", "--model", "m", "--json").lines
-    assert [step for step, kind in alarms(lines) if kind == "novel"][0] == 80
+    assert [step for step, kind in alarms(lines) if kind == "novel"] == [80]
     assert SORN.load("m").n_samples_seen_ == 240
     np.save("narrow.npy", np.ones((3, 2)))
     assert everlearn("watch", "narrow.npy", "--model", "m").failed_with("narrow.npy", "2 wide")

@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import EverlearnError, one_line
-from . import demo, evaluate, forget, info, learn, merge, output, predict, rename, watch
+from . import bench, demo, evaluate, forget, info, learn, merge, output, predict, rename, watch
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +27,7 @@ for command in (
     rename.rename,
     merge.merge,
     watch.watch,
+    bench.bench,
 ):
     # -1 is a label, not an option.
     takes_labels = command in (forget.forget, rename.rename)

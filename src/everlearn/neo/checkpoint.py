@@ -59,4 +59,5 @@ def restore(
         raise InputError(f"this is not a state dict of {settings['rule']}") from error
     for guard, layer in zip(guards.values(), layers, strict=True):
         guard.state = layer
+        guard.to_device()
     return restored

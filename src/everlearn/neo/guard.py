@@ -16,7 +16,7 @@ class Guard(ABC):
         self.copies: list[tuple[Tensor, Tensor]] = []  # parameters, and their values before a step
 
     @abstractmethod
-    def observe(self, inputs: Tensor, returned: Any) -> None:
+    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
         """Note a forward pass. It counts once its step has been taken."""
 
     @abstractmethod

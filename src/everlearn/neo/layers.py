@@ -1,8 +1,6 @@
 """The layers that can be protected, each seen as a matrix from input neurons to output neurons."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -11,7 +9,7 @@ from torch.nn import functional
 
 BATCH_NORMS = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm
 _CHANNEL_NORMS = *BATCH_NORMS, nn.GroupNorm, nn.InstanceNorm1d, nn.InstanceNorm2d, nn.InstanceNorm3d
-_SIGNATURE_SIZE = 2048
+_SIGNATURE_SIZE = 512
 
 
 def spread_evenly(total: int, count: int, phase: int, device: torch.device) -> Tensor:
@@ -22,11 +20,13 @@ def spread_evenly(total: int, count: int, phase: int, device: torch.device) -> T
     return (steps * ((5**0.5 - 1) / 2) % 1 * total).long().to(device)
 
 
-@contextmanager
-def as_matrix(tensor: Tensor) -> Iterator[Tensor]:
-    """A row for each output neuron, in float32 or better. Changes reach the tensor."""
-    matrix = tensor.reshape(len(tensor), -1).to(torch.promote_types(tensor.dtype, torch.float32))
-    yield matrix
+def matrix_of(tensor: Tensor) -> Tensor:
+    """A row for each output neuron, in float32 or better. It may be a copy: see `put_back`."""
+    matrix = tensor.flatten(1)
+    return matrix if matrix.element_size() >= 4 else matrix.float()
+
+
+def put_back(matrix: Tensor, tensor: Tensor) -> None:
     if matrix.data_ptr() != tensor.data_ptr():
         tensor.copy_(matrix.view(tensor.shape))
 
@@ -56,14 +56,15 @@ class Dense:
         """From the module's arguments."""
         return given[0]
 
-    def outputs(self, inputs: Tensor, returned: Any) -> Any:
+    def outputs(self, inputs: Tensor, returned: Tensor) -> Tensor:
         return returned
 
     def batch_size(self, inputs: Tensor) -> int:
         return len(inputs) if inputs.ndim > 1 else 1
 
     def channel_means(self, values: Tensor) -> Tensor:
-        return values.reshape(-1, values.shape[-1]).mean(0, dtype=torch.float32)
+        rows = values if values.ndim == 2 else values.reshape(-1, values.shape[-1])
+        return rows.mean(0, dtype=torch.float32)
 
     def input_means(self, values: Tensor) -> Tensor:
         return self.channel_means(values)
@@ -87,7 +88,7 @@ class Convolution(Dense):
     def inputs(self, given: list[Tensor]) -> Tensor:
         return self._batched(given[0])
 
-    def outputs(self, inputs: Tensor, returned: Any) -> Tensor:
+    def outputs(self, inputs: Tensor, returned: Tensor) -> Tensor:
         return self._batched(returned)
 
     def channel_means(self, values: Tensor) -> Tensor:
@@ -132,8 +133,8 @@ class AttentionInput(Dense):
         distinct = [self._batch_first(x) for x in {id(x): x for x in given[:3]}.values()]
         return distinct[0] if len(distinct) == 1 else torch.cat(distinct, 1)
 
-    def outputs(self, inputs: Tensor, returned: Any) -> Tensor:
-        return functional.linear(inputs, self.weight, self.bias)
+    def outputs(self, inputs: Tensor, returned: Tensor) -> Tensor:
+        return functional.linear(inputs, self.weight, self.bias).detach()
 
     def _batch_first(self, values: Tensor) -> Tensor:
         if values.ndim == 2:
@@ -153,8 +154,8 @@ class AttentionOutput(AttentionInput):
         weight = attention.in_proj_weight[values]
         return functional.linear(self._batch_first(given[2]), weight, bias)
 
-    def outputs(self, inputs: Tensor, returned: Any) -> Any:
-        return returned[0]
+    def outputs(self, inputs: Tensor, returned: Tensor) -> Tensor:
+        return returned
 
 
 class Normalisation(Dense):

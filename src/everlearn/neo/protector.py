@@ -25,7 +25,7 @@ _Guard = TypeVar("_Guard", bound=Guard)
 
 _MOST_HISTORY = 200
 _MOST_PASSES_A_STEP = 5000
-# Batch norms keep their statistics once a window has ended and these have had time to settle.
+# Batch norms keep their statistics from the first boundary, or from a window after so many steps.
 _SETTLING_STEPS = 200
 
 
@@ -59,7 +59,7 @@ class Protector(ABC, Generic[_Guard]):
         self._network_hooks: list[Any] = []
         self._optimizer_hooks: list[Any] = []
         self._warned: set[str] = set()
-        self._stepping = False
+        self._stepping, self._device = False, torch.device("cpu")
         self._forget_passes()
         self.attach(optimizer)
 
@@ -93,6 +93,7 @@ class Protector(ABC, Generic[_Guard]):
 
     def end_task(self) -> None:
         """Say that a task has ended, and protect what it used."""
+        self._notice_layers()
         self._detector.forget_stretch()
         with self._plain_numerics():
             self._end_window(boundary=True)
@@ -140,6 +141,10 @@ class Protector(ABC, Generic[_Guard]):
 
     def _notice_layers(self) -> None:
         parameters = _parameters(self.optimizer)
+        if self._device != parameters[0].device:
+            self._device = parameters[0].device
+            for guard in self._guards.values():
+                guard.to_device()
         fingerprint = [(id(parameter), parameter.requires_grad) for parameter in parameters]
         if fingerprint == self._fingerprint:
             return
@@ -164,7 +169,8 @@ class Protector(ABC, Generic[_Guard]):
         self._unprotected = found.unprotected
 
     def _holds_statistics(self) -> bool:
-        return bool(self._clock.windows) and self._clock.steps >= _SETTLING_STEPS
+        clock = self._clock
+        return clock.task < clock.total or (clock.windows > 0 and clock.steps >= _SETTLING_STEPS)
 
     def _on_forward(self, layer: Dense, args: Any, kwargs: Any, returned: Any) -> None:
         if not (layer.module.training and torch.is_grad_enabled()):
@@ -177,15 +183,16 @@ class Protector(ABC, Generic[_Guard]):
             self._place(layer, given[0])
         if not (guard := self._guards.get(layer.name)):
             return
-        with torch.no_grad():
-            inputs = layer.inputs(given).detach()
-            guard.observe(inputs, returned)
-            self._totals.append(inputs.sum(dtype=torch.float32))
-            if self._first in (None, layer) and not isinstance(layer, Normalisation):
-                self._first = layer
-                self._batches.append(layer.batch_size(inputs))
-                if self.interval == "auto":
-                    self._signatures.append(layer.signature(inputs))
+        inputs = layer.inputs(given).detach()
+        outputs = (returned if isinstance(returned, Tensor) else returned[0]).detach()
+        guard.observe(inputs, outputs)
+        if self._first in (None, layer) and not isinstance(layer, Normalisation):
+            self._first = layer
+            self._batches.append(layer.batch_size(inputs))
+            self._ends += [inputs.sum(dtype=torch.float32), outputs]
+            if self.interval == "auto":
+                self._signatures.append(layer.signature(inputs))
+        self._ends[-1:] = [outputs]
         if len(self._batches) > _MOST_PASSES_A_STEP:
             self._forget_passes()
             self._warn("the optimiser is not stepping; after making a new one, call attach(it)")
@@ -222,8 +229,6 @@ class Protector(ABC, Generic[_Guard]):
             return
         with self._plain_numerics():
             self._check_passes()
-            for guard in self._guards.values():
-                guard.to_device()
             if self._signatures:
                 rows = self._signatures
                 if self._detector.shifted(rows[0] if len(rows) == 1 else torch.cat(rows)):
@@ -236,12 +241,12 @@ class Protector(ABC, Generic[_Guard]):
         self._stepping = True
 
     def _check_passes(self) -> None:
-        if not self._totals:
+        if not self._ends:
             self._warn(
                 "optimizer.step() came with no forward pass in train() mode before it, so the "
                 "step adds nothing to what is protected"
             )
-        elif not all(map(math.isfinite, torch.stack(self._on_one_device()).tolist())):
+        elif not all(math.isfinite(values.sum(dtype=torch.float32)) for values in self._ends):
             self._forget_passes()
             for name, parameter in self.network.named_parameters():
                 if parameter.grad is not None and not parameter.grad.isfinite().all():
@@ -250,9 +255,6 @@ class Protector(ABC, Generic[_Guard]):
                         "the step was not taken"
                     )
             self._warn("an activation was NaN or infinite; its passes were not counted")
-
-    def _on_one_device(self) -> list[Tensor]:
-        return [total.to(self._totals[0].device) for total in self._totals]
 
     def _after_step(self, *_: Any) -> None:
         if not self._stepping:
@@ -277,7 +279,6 @@ class Protector(ABC, Generic[_Guard]):
         if clock.window:
             strength, clock.window = self._strength(boundary), 0
             for guard in self._guards.values():
-                guard.to_device()
                 guard.end_window(strength)
             clock.windows += 1
             if len(clock.history) == _MOST_HISTORY:
@@ -293,14 +294,15 @@ class Protector(ABC, Generic[_Guard]):
         self._first: Dense | None = None
         self._batches: list[int] = []
         self._signatures: list[Tensor] = []
-        self._totals: list[Tensor] = []
+        # NaN spreads, so it is looked for only in each pass's first inputs and last outputs.
+        self._ends: list[Tensor] = []
         self._walked: set[Any] = set()
         for guard in self._guards.values():
             guard.discard()
 
     @contextmanager
     def _plain_numerics(self) -> Iterator[None]:
-        device = self.optimizer.param_groups[0]["params"][0].device.type
+        device = self._device.type
         casting = torch.is_autocast_enabled(device)
         with torch.no_grad(), torch.autocast(device, enabled=False) if casting else nullcontext():
             yield

@@ -36,10 +36,10 @@ class ShiftDetector:
             return False
         self.mean, self.drift = self.mean.to(rows.device), self.drift.to(rows.device)
         centred = rows - self.mean
-        offset, rate = centred.mean(0), -math.expm1(-count / _RECENT_SAMPLES)
+        offset, rate = centred.sum(0).div_(count), -math.expm1(-count / _RECENT_SAMPLES)
         drift = self.drift.lerp(offset, rate)
         flat = centred.ravel()
-        moved, variance = torch.stack([drift @ drift, flat @ flat / count]).tolist()
+        moved, variance = float(drift @ drift), float(flat @ flat) / count
         if not math.isfinite(variance):
             return False
         noise = (1 - rate) ** 2 * self.drift_noise + rate**2 / count

@@ -1,6 +1,5 @@
 """The paper's rule: each neuron is Important, Plastic or Unimportant, by its activation trace."""
 
-import weakref
 from collections.abc import Collection
 from typing import Any
 
@@ -12,13 +11,12 @@ from ..errors import InputError
 from . import connections
 from .connections import IMPORTANT, OPTIONS, PLASTIC, SLOW_DECAY, UNIMPORTANT, Rules
 from .guard import Guard
-from .layers import Dense, Normalisation, as_matrix
+from .layers import Dense, Normalisation, matrix_of, put_back
 from .protector import Interval, Protector
 from .survey import Excluded
 
 _EQUATIONS = frozenset((5, 6, 7))
-_LO, _HI = 1000, 2000
-_GROWTH = 1.0
+_USUAL_WINDOW = 2500
 
 
 class _Neurons(Guard):
@@ -31,17 +29,15 @@ class _Neurons(Guard):
         self._neo = neo
         self._passes: dict[str, list[Tensor]] = {}
 
-    def observe(self, inputs: Tensor, returned: Any) -> None:
-        layer = self.layer
-        activity = layer.channel_means(layer.outputs(inputs, returned).relu())
-        self._passes.setdefault("output", []).append(activity)
-        if isinstance(layer, Normalisation):
-            # A layer that feeds a normalisation is as active as that leaves it.
-            source, passes, output = self._neo._latest
-            if output is not None and output() is not None and source == inputs.data_ptr():
-                passes[-1] = activity if activity.shape == passes[-1].shape else passes[-1]
-        elif isinstance(returned, Tensor):
-            self._neo._latest = returned.data_ptr(), self._passes["output"], weakref.ref(returned)
+    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
+        layer, passes = self.layer, self._passes.setdefault("output", [])
+        passes.append(activity := layer.channel_means(layer.outputs(inputs, outputs).relu()))
+        source, their_passes = self._neo._latest
+        # A layer that feeds a normalisation is as active as that leaves it.
+        fed = isinstance(layer, Normalisation) and source and inputs.is_set_to(source[0])
+        if fed and their_passes[-1].shape == activity.shape:
+            their_passes[-1] = activity
+        self._neo._latest = [outputs], passes
 
     def discard(self) -> None:
         self._passes, self.copies = {}, []
@@ -62,12 +58,13 @@ class _Neurons(Guard):
             return
         state, before = self.state, dict(self.state)
         for side in self.sides:
-            trace = state[f"{side}_previous"] = state.pop(f"{side}_trace")
+            trace = state[f"{side}_previous"] = state.pop(f"{side}_trace").nan_to_num(0, 0)
             states = state.get(f"{side}_states", torch.full_like(trace, PLASTIC))
             state[f"{side}_states"] = connections.next_states(states, trace)
         if not (state.get("feeds_others") or isinstance(self.layer, Normalisation)):
             state["output_states"].fill_(IMPORTANT)
-        state["important"] = (state["output_states"] == IMPORTANT).nonzero()[:, 0]
+        state["frozen"] = state["output_states"] == IMPORTANT
+        state["important"] = state["frozen"].nonzero()[:, 0]
         del state["samples"], state["output_previous"]
         self._update_connections(before)
 
@@ -78,8 +75,7 @@ class _Neurons(Guard):
 
     def after_step(self) -> None:
         for now, before in self.copies:
-            important = self.state["output_states"].view(now.shape) == IMPORTANT
-            torch.where(important, before, now, out=now)
+            torch.where(self.state["frozen"].view_as(now), before, now, out=now)
 
     def counts(self) -> dict[str, int]:
         size = self.layer.weight.numel() if len(self.sides) == 1 else len(self.layer.weight)
@@ -94,8 +90,8 @@ class _Neurons(Guard):
 class _Connections(_Neurons):
     sides = ("output", "input")
 
-    def observe(self, inputs: Tensor, returned: Any) -> None:
-        super().observe(inputs, returned)
+    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
+        super().observe(inputs, outputs)
         self._passes.setdefault("input", []).append(self.layer.input_means(inputs.abs()))
 
     def discard(self) -> None:
@@ -113,20 +109,21 @@ class _Connections(_Neurons):
         if self._rows_before is None:
             return
         state, rules = self.state, self._neo._rules
-        with as_matrix(self.layer.weight) as matrix:
-            rows, plastic = matrix.index_select(0, state["important"]), state["plastic"]
-            if 5 in rules.printed:
-                trace, reference = self._by_column(state["input_previous"]), state["reference"]
-                decayed = rules.slow_decay(
-                    rows[:, plastic], reference.to(rows.dtype), trace[plastic], self.layer.name
-                )
-            rows.mul_(state["kept"]).addcmul_(self._rows_before, state["undone"])
-            if 5 in rules.printed:
-                rows[:, plastic] = decayed
-            else:
-                pull = state["reference"].to(rows.dtype) * SLOW_DECAY
-                rows.scatter_add_(1, plastic.expand(len(rows), -1), pull)
-            matrix.index_copy_(0, state["important"], rows)
+        matrix = matrix_of(self.layer.weight)
+        rows, plastic = matrix.index_select(0, state["important"]), state["plastic"]
+        if 5 in rules.printed:
+            trace, reference = self._by_column(state["input_previous"]), state["reference"]
+            decayed = rules.slow_decay(
+                rows[:, plastic], reference.to(rows.dtype), trace[plastic], self.layer.name
+            )
+        rows.mul_(state["kept"]).addcmul_(self._rows_before, state["undone"])
+        if 5 in rules.printed:
+            rows[:, plastic] = decayed
+        else:
+            pull = state["reference"].to(rows.dtype) * SLOW_DECAY
+            rows.scatter_add_(1, plastic.expand(len(rows), -1), pull)
+        matrix.index_copy_(0, state["important"], rows)
+        put_back(matrix, self.layer.weight)
 
     def _by_column(self, values: Tensor) -> Tensor:
         return values.repeat_interleave(self.layer.weight[0, 0].numel())
@@ -141,15 +138,16 @@ class _Connections(_Neurons):
         state["kept"] = torch.where(sources == IMPORTANT, gates, 1 - decays)
         state["undone"] = torch.where(sources == IMPORTANT, 1 - gates, 0)
         state["plastic"] = (sources == PLASTIC).nonzero()[:, 0]
-        with as_matrix(self.layer.weight) as matrix:
-            references = matrix.clamp(-6e4, 6e4).half()
-            if "reference" in before:
-                references[before["important"][:, None], before["plastic"]] = before["reference"]
-            state["reference"] = references[state["important"][:, None], state["plastic"]]
-            if state.get("fed_by_others") and self.layer.weight.requires_grad:
-                idle = (state["output_states"] != IMPORTANT)[:, None] & (sources == UNIMPORTANT)
-                renewed = rules.renew(matrix, self._neo._clock.total + matrix.numel(), name)
-                matrix[idle] = connections.checked(renewed[idle], 7, name)
+        matrix = matrix_of(self.layer.weight)
+        references = matrix.clamp(-6e4, 6e4).half()
+        if "reference" in before:
+            references[before["important"][:, None], before["plastic"]] = before["reference"]
+        state["reference"] = references[state["important"][:, None], state["plastic"]]
+        if state.get("fed_by_others") and self.layer.weight.requires_grad:
+            idle = (state["output_states"] != IMPORTANT)[:, None] & (sources == UNIMPORTANT)
+            renewed = rules.renew(matrix, self._neo._clock.total + matrix.numel(), name)
+            matrix[idle] = connections.checked(renewed[idle], 7, name)
+        put_back(matrix, self.layer.weight)
 
 
 class NEO(Protector[_Neurons]):
@@ -162,8 +160,8 @@ class NEO(Protector[_Neurons]):
     network, optimizer
         Train them as usual from here on.
     interval
-        The samples between updates of the states (the paper's T). With "auto" a shift in the
-        inputs sets the pace. With None only `end_task` updates them.
+        The samples between updates of the states (the paper's T). With "auto" an update also
+        comes as soon as the inputs shift. With None only `end_task` updates them.
     exclude
         Modules to leave alone, or their names, such as a head for each task.
     unimportant
@@ -177,7 +175,7 @@ class NEO(Protector[_Neurons]):
         self,
         network: nn.Module,
         optimizer: Optimizer,
-        interval: Interval = 2500,
+        interval: Interval = _USUAL_WINDOW,
         exclude: Excluded = None,
         unimportant: str = "rescale",
         printed: bool | Collection[int] = False,
@@ -200,11 +198,10 @@ class NEO(Protector[_Neurons]):
 
     def _forget_passes(self) -> None:
         super()._forget_passes()
-        self._latest: tuple[int, list[Tensor], Any] = 0, [], None
+        self._latest: tuple[list[Tensor], list[Tensor]] = [], []
 
     def _automatic_window(self) -> float:
-        before = self._clock.task - self._clock.window
-        return min(max(_GROWTH * before, _LO), _HI)
+        return _USUAL_WINDOW
 
     def _commit(self, samples: int) -> None:
         for guard in self._guards.values():

@@ -1,5 +1,6 @@
 """The subspace rule: steps are damped along the input directions that earlier samples used."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,12 +9,12 @@ from torch.optim import Optimizer
 
 from ..errors import InputError
 from .guard import Guard
-from .layers import Dense, Normalisation, as_matrix
+from .layers import Dense, Normalisation, matrix_of, put_back
 from .protector import Interval, Protector
 from .survey import Excluded
 
 # A window's inputs are read in bursts of this many samples, at gaps that double up to the longest.
-_BURST, _LONGEST_GAP = 100, 5000
+_BURST, _SHORTEST_GAP, _LONGEST_GAP = 100, 512, 16384
 _MOST_ROWS = 128
 _MOST_PENDING_DIRECTIONS = 32
 _LONGEST_AUTOMATIC_WINDOW = 100_000
@@ -29,9 +30,9 @@ def _leading(rows: Tensor, rank: int) -> tuple[Tensor, Tensor]:
     """The rows' strongest directions in float16, and the energy along each."""
     size = rows.abs().max().clamp(min=1e-30)
     rows = rows / size
-    # On the CPU, since the matrix is small and some devices have no eigh.
-    energies, mixes = (part.to(rows.device) for part in torch.linalg.eigh((rows @ rows.T).cpu()))
-    energies, mixes = energies[-rank:], mixes[:, -rank:]
+    # In float64, where eigh converges on repeated rows, and so on the CPU: it is a small matrix.
+    energies, mixes = torch.linalg.eigh((rows @ rows.T).cpu().double())
+    energies, mixes = energies[-rank:].to(rows), mixes[:, -rank:].to(rows)
     real = energies > 1e-6 * energies[-1]
     directions = nn.functional.normalize(mixes[:, real].T @ rows)
     return directions.half(), (energies[real] * size**2).clamp(max=1e30)
@@ -54,11 +55,11 @@ class _Directions(Guard):
         """So that directions take a share of this layer's memory, or a little of the network's."""
         if "rank" not in self.state:
             size = sum(p.numel() for p in self._network.parameters() if not nn.parameter.is_lazy(p))
-            affordable = max(len(self.layer.weight) // 4, size // (25 * self.width), 4)
+            affordable = max(len(self.layer.weight) // 4, size // (8 * self.width), 8)
             self.state["rank"] = max(1, min(self._most, self.width // 2, affordable))
         return int(self.state["rank"])
 
-    def observe(self, inputs: Tensor, returned: Any) -> None:
+    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
         self._inputs = inputs
 
     def discard(self) -> None:
@@ -73,8 +74,10 @@ class _Directions(Guard):
             rows = nn.functional.pad(rows, (0, 1), value=1.0)
         gain = _CONVOLUTION_GAIN if self.layer.kind == "convolution" else 1
         rows = rows * (gain * samples / len(rows)) ** 0.5
+        if not math.isfinite(total := float(rows.square().sum())):
+            return
         state["window_samples"] = state.get("window_samples", 0) + samples
-        state["window_total"] = state.get("window_total", 0.0) + float(rows.square().sum())
+        state["window_total"] = state.get("window_total", 0.0) + total
         rows = torch.cat([*self._rows("window_"), rows])
         if closing:
             state["window_directions"], state["window_energies"] = rows, rows.new_ones(len(rows))
@@ -132,22 +135,22 @@ class _Directions(Guard):
             if bias is not None:
                 bias *= 1 - damping @ directions[:, -1].float().square()
             return
-        with as_matrix(weight) as matrix:
-            directions = directions.to(matrix.dtype)
-            across = directions[:, : matrix.shape[1]]
-            along = across @ matrix.T
-            if bias is not None:
-                along.addr_(directions[:, -1], bias.to(matrix.dtype))
-            along *= damping[:, None]
-            matrix.addmm_(along.T, across, alpha=-1)
-            if bias is not None:
-                bias -= directions[:, -1] @ along
+        matrix = matrix_of(weight)
+        across = (directions if len(changes) == 1 else directions[:, :-1]).to(matrix.dtype)
+        along = across @ matrix.T
+        if bias is not None:
+            along.addr_(constant := directions[:, -1].to(matrix.dtype), bias)
+        along *= damping[:, None]
+        matrix.addmm_(along.T, across, alpha=-1)
+        if bias is not None:
+            bias -= constant @ along
+        put_back(matrix, weight)
 
 
 class _Gains(Guard):
     """A normalised input has an energy of 1 a window, and no direction to choose."""
 
-    def observe(self, inputs: Tensor, returned: Any) -> None:
+    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
         self.state["used"] = True
 
     def discard(self) -> None:
@@ -229,7 +232,7 @@ class Subspace(Protector[Guard]):
         closing = clock.window + samples >= length
         # Short windows are read at their end, but for a task's first, which `end_task` may cut.
         reads_along = length > _LONGEST_GAP or clock.task == clock.window
-        gap = min(_LONGEST_GAP, 1 << max(clock.window, _BURST).bit_length() - 1)
+        gap = min(_LONGEST_GAP, 1 << max(clock.window, _SHORTEST_GAP).bit_length() - 1)
         in_burst = not _BURST <= clock.window % gap <= gap - samples
         if clock.window + samples > length - _BURST or (reads_along and in_burst):
             for guard in self._guards.values():

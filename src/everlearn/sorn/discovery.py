@@ -114,7 +114,7 @@ def _lacking_labels(points: Array, weights: Array, labelled: Array, counts: Arra
     """A mask of the pool's resonators that few labelled samples are nearest to."""
     if not len(labelled):
         return np.ones(len(points), bool)
-    nearest, distances = pairwise_distances_argmin_min(labelled, points)
+    nearest = pairwise_distances_argmin_min(labelled, points)[0]
     # The pool may hold nothing like a class, whose samples would then land on strangers.
     apart = pairwise_distances_argmin_min(points, labelled)[1]
     near = apart[nearest] <= 2 * np.median(_neighbour_distances(labelled))

@@ -72,5 +72,5 @@ class LinkedCodebook(UnlabelledCodebook):
             room[: min(len(array), capacity)] = array[:capacity]
             return room
 
-        self.links = Links(*map(grown, self.links[:4], (NONE, 0, 0, 0)), self.links.misses)
+        self.links = Links._make([*map(grown, self.links[:4], (NONE, 0, 0, 0)), self.links.misses])
         super()._allocate(means, slots, capacity, labels)

@@ -67,7 +67,7 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return self
 
     def transform(self, X: ArrayLike) -> Any:
-        """Sparse codes, `max_resonators` wide: each row's `k` winners, with shares that sum to 1."""
+        """Sparse codes, `max_resonators` wide: each row's `k` winners, whose shares sum to 1."""
         radius = self._radius()
         found = [links.codes(part, self.k, radius) for part in self._distances(self._rows(X))]
         winners, shares = map(np.concatenate, zip(*found, strict=True))

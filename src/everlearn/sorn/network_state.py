@@ -15,7 +15,7 @@ _Network = TypeVar("_Network", bound=ResonatorNetwork)
 
 
 def _in_use(codebook: LinkedCodebook) -> Links:
-    return Links(*(array[: codebook.size] for array in codebook.links[:4]), codebook.links.misses)
+    return Links._make([*(a[: codebook.size] for a in codebook.links[:4]), codebook.links.misses])
 
 
 def dump_network(network: ResonatorNetwork) -> State:

@@ -67,7 +67,7 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """With the paper's settings for "permuted-mnist", "cifar100", "tinyimagenet" or "core50"."""
+        """The paper's settings for "permuted-mnist", "cifar100", "tinyimagenet" or "core50"."""
         checks.require_choice("the preset", name, PRESETS)
         network: Self = cls(*PRESETS[name]).set_params(**changes)
         return network
@@ -124,6 +124,17 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
         """Θ."""
         return np.array([self._threshold(i) for i in range(self.n_resonators_)])
 
+    def _start(self, width: int) -> None:
+        self.resonators_: Array = np.zeros((0, width))  # R
+        self.associations_: Array = np.zeros((0, 0))  # C
+        self.utilities_: Array = np.zeros(0)  # U
+        self.label_vectors_: Array = np.zeros((0, 0))  # L
+        self._room: Array = np.zeros((0, 0))  # C is its corner, so that growing copies nothing
+        self.n_samples_seen_ = 0  # t
+        self._previous: Array = np.zeros(0)  # z(t − 1)
+        self._thresholds_before_pruning: Array | None = None
+        self._labels: LabelTable = LabelTable()
+
     def _step(self, e: Array, one_hot: Array | None) -> None:
         z, winners, novel = np.zeros(self.n_resonators_), np.zeros(0, int), True  # 13 to 16
         if self.n_resonators_ >= self.k:
@@ -157,7 +168,10 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
         label = np.zeros(len(self._labels)) if one_hot is None else one_hot
         self.resonators_ = np.vstack([self.resonators_, e])
         self.utilities_ = np.append(self.utilities_, utility)
-        self.associations_ = np.pad(self.associations_, (0, 1))
+        size = len(self.utilities_)
+        if self.associations_.base is not self._room or size > len(self._room):
+            self._room = np.pad(self.associations_, (0, 256))
+        self.associations_ = self._room[:size, :size]
         self.label_vectors_ = np.vstack([self.label_vectors_, label])
         self._previous = np.append(self._previous, 0)
 
@@ -212,16 +226,6 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
                 e, None if places is None else np.eye(1, len(labels), columns[places[row]])[0]
             )
         return self
-
-    def _start(self, width: int) -> None:
-        self.resonators_: Array = np.zeros((0, width))  # R
-        self.associations_: Array = np.zeros((0, 0))  # C
-        self.utilities_: Array = np.zeros(0)  # U
-        self.label_vectors_: Array = np.zeros((0, 0))  # L
-        self.n_samples_seen_ = 0  # t
-        self._previous: Array = np.zeros(0)  # z(t − 1)
-        self._thresholds_before_pruning: Array | None = None
-        self._labels: LabelTable = LabelTable()
 
     def _check_settings(self) -> None:
         for name, value in self.get_params().items():

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def open_sources(paths: Sequence[Path], reading: Reading) -> list[Source]:
                 raise MissingFileError(f"{path}: no such file or folder")
     several_folders = sum(path.is_dir() for path in paths) > 1
     sources: list[Source] = []
-    for pictures, group in groupby(paths, lambda path: _is_picture(path, reading)):
+    for pictures, group in groupby(paths, partial(_is_picture, reading=reading)):
         if pictures:
             sources.append(folders.picture_files(list(group), reading))
             continue

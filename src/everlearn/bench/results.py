@@ -1,0 +1,27 @@
+"""A results file: JSON Lines, where each line has the command that gave it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .. import storage
+from ..sources.samples import opening
+
+_IDENTITY = ("scenario", "method", "study", "script", "name", "settings", "validation")
+
+
+def read(path: Path) -> list[dict[str, Any]]:
+    with opening(path, "results file", ValueError, TypeError):
+        return [dict(json.loads(line)) for line in path.read_bytes().splitlines() if line.strip()]
+
+
+def save(path: Path, record: dict[str, Any]) -> None:
+    """Add a record, in place of an earlier one of the same thing."""
+
+    def identity(found: dict[str, Any]) -> str:
+        return json.dumps([found.get(key) for key in _IDENTITY], sort_keys=True)
+
+    with storage.locked(path):
+        records = {identity(r): r for r in [*(read(path) if path.exists() else ()), record]}
+        lines = (json.dumps(records[key], separators=(",", ":")) + "\n" for key in sorted(records))
+        storage.replace_content(path, "".join(lines).encode())

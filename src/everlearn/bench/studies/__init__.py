@@ -1,0 +1,69 @@
+"""The papers' studies by name. Each gives the panels of one plot."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ... import extras
+from ..journal import Journal
+from ..measures import Result
+from ..running import run
+from ..streams import Draw
+
+
+@dataclass(frozen=True)
+class Panel:
+    x: str
+    y: str
+    series: dict[str, list[tuple[Any, float]]]
+    log: bool = False
+
+
+class Trial(NamedTuple):
+    seeds: int
+    validation: bool
+    quick: bool
+    journal: Journal | None = None
+
+    def draw(self, seed: int = 0) -> Draw:
+        return Draw(seed, self.validation, self.quick)
+
+    def run(self, scenario: Any, method: Any, final_only: bool = True, **settings: Any) -> Result:
+        flags = {"validation": self.validation, "quick": self.quick, "final_only": final_only}
+        return run(scenario, method, self.seeds, settings=settings, journal=self.journal, **flags)
+
+    def accuracy(self, scenario: Any, method: Any, **settings: Any) -> float:
+        return percent(self.run(scenario, method, **settings).accuracy)
+
+
+def percent(share: Any) -> float:
+    return round(100 * float(share), 2)
+
+
+class Study(NamedTuple):
+    title: str
+    home: str  # "file.function" in this package
+    needs_torch: bool = False
+
+    def load(self) -> Any:
+        if self.needs_torch:
+            extras.require("torch", "bench", "this study")
+        module, name = self.home.split(".")
+        return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+
+
+STUDIES = {
+    "accuracy-by-bytes": Study("Accuracy against size on CIFAR-100", "sorn.accuracy_by_bytes"),
+    "learning-curve": Study("Accuracy and memory as tasks arrive", "sorn.learning_curve"),
+    "task-orders": Study("Five orders of CIFAR-100's classes", "sorn.task_orders"),
+    "paper-sensitivity": Study("The printed SORN by α and k", "sorn.paper_sensitivity"),
+    "sensitivity": Study("SORNClassifier by its settings", "sorn.sensitivity"),
+    "hebbian": Study("The stabilised and the naive Hebbian rule", "hebbian.rules"),
+    "repairs": Study("SORNClassifier without each of its repairs", "repairs.each_undone"),
+    "moving-encoder": Study("An encoder that keeps training", "encoder.moving", True),
+    "neo-unimportant": Study("NEO's four options for unimportant neurons", "neo.options", True),
+    "neo-interval": Study("Accuracy and neuron states by the interval", "neo.intervals", True),
+    "neo-skew": Study("The skew of activations in training", "neo.skew", True),
+    "neo-removal": Study("Removing the most and least active neurons", "neo.removal", True),
+    "neo-training": Study("Subspace under other kinds of training", "neo.training", True),
+}
