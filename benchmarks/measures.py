@@ -1,11 +1,14 @@
-"""Measures, and the command line that the accuracy scripts share."""
+"""Measures, and the command line that the scripts share."""
 
 import argparse
 import json
+import sys
+from pathlib import Path
 
 import numpy as np
 
 from everlearn import SORNClassifier
+from everlearn.bench import results
 
 
 def percent(hits) -> float:
@@ -45,8 +48,14 @@ def run(scenarios: dict, description: str) -> None:
     parser.add_argument(
         "--validation", action="store_true", help="score held-out training rows, to choose settings"
     )
-    options = parser.parse_args()
+    parser.add_argument("--save", type=Path, metavar="FILE.jsonl", help="keep each result here")
+    options, script = parser.parse_args(), Path(sys.argv[0]).stem
     if unknown := set(options.names) - set(scenarios):
         parser.error(f"no scenario {unknown.pop()}")
     for name in options.names or scenarios:
-        print(name, json.dumps(scenarios[name](options.validation)), flush=True)
+        figures = scenarios[name](options.validation)
+        print(name, json.dumps(figures), flush=True)
+        if options.save:
+            command = f"python -m benchmarks.{script} {name}" + " --validation" * options.validation
+            about = {"script": script, "name": name, "validation": options.validation}
+            results.save(options.save, {**about, "figures": figures, "command": command})

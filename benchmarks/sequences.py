@@ -8,6 +8,8 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_argmin_min, roc_auc_score
 
 from everlearn import SORN, SORNClassifier
+from everlearn.bench.chains import Chain
+from everlearn.bench.datasets import folder
 
 from . import data
 from .measures import percent, run
@@ -31,41 +33,17 @@ def quantisation(validation=False, every=1, size=500):
     }
 
 
-class Chain:
-    """Twenty states with noisy 32-d emissions. Each has four successors, drawn unevenly."""
-
-    def __init__(self, seed, noise=0.5):
-        self.random, self.noise = np.random.default_rng(seed), noise
-        self.centres = self.random.standard_normal((20, 32))
-        self.moves, appeal = np.zeros((20, 20)), self.random.dirichlet(np.full(20, 2.0))
-        for row in self.moves:
-            successors = self.random.choice(20, 4, replace=False, p=appeal)
-            row[successors] = self.random.dirichlet(np.ones(4))
-        self.frequencies = np.linalg.matrix_power((self.moves + np.eye(20)) / 2, 500)[0]
-
-    def walk(self, steps, jump_rate=0.0):
-        """Emissions, states, and a mask of the steps that were jumps which never occur."""
-        states, jumps = [self.frequencies.argmax()], self.random.random(steps) < jump_rate
-        for jump in jumps[1:]:
-            usual = self.moves[states[-1]]
-            chances = np.cumsum(self.frequencies * (usual == 0) if jump else usual)
-            states.append(np.searchsorted(chances, self.random.random() * chances[-1]))
-        noise = self.noise * self.random.standard_normal((steps, 32))
-        return self.centres[states] + noise, np.array(states), jumps
-
-
 def markov(validation=False, chains=5, noise=0.5):
     results = []
     for seed in range(chains):
         chain = Chain(seed + 100 * validation, noise)
         network = SORN().partial_fit(chain.walk(20_000)[0])
         x, states, _ = chain.walk(5000)
-        guesses = pairwise_distances_argmin(network.predict_next(x[:-1]), chain.centres)
         odd_x, _, jumps = chain.walk(5000, jump_rate=0.02)
         results.append(
             {
-                "next state": np.mean(guesses == states[1:]),
-                "best possible": np.mean(chain.moves.argmax(axis=1)[states[:-1]] == states[1:]),
+                "next state": chain.hits(network.predict_next(x), states).mean(),
+                "best possible": chain.best_hits(states).mean(),
                 "surprise auroc": roc_auc_score(jumps[1:], network.surprise(odd_x)[1:]),
                 "novelty auroc": roc_auc_score(jumps[1:], network.novelty(odd_x)[1:]),
             }
@@ -93,7 +71,7 @@ def watching(validation=False, pairs=200, scaling="unit"):
     from everlearn.sorn.watcher import Watcher
 
     split, random = data.load("eth80"), np.random.default_rng(int(validation))
-    with np.load(data.folder() / "eth80-dinov2s.npz") as file:
+    with np.load(folder() / "eth80-dinov2s.npz") as file:
         category = [name.rstrip("0123456789") for name in file["classes"]]
     possible = [p for p in itertools.permutations(range(80), 2) if category[p[0]] != category[p[1]]]
     passed = []
@@ -132,7 +110,9 @@ def discovery(missing, validation=False, name="cifar10", every=1, **settings):
 
 
 def all_discoveries(validation=False, **options):
-    found = [discovery(p, validation, **options) for p in itertools.combinations(range(10), 2)]
+    """Five pairs of missing classes, which cover all ten."""
+    pairs = np.random.default_rng(int(validation)).permutation(10).reshape(5, 2).tolist()
+    found = [discovery(pair, validation, **options) for pair in pairs]
     return {
         key: dict(
             zip(("least", "mean", "most"), np.round([min(v), np.mean(v), max(v)], 2), strict=True)

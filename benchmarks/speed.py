@@ -1,77 +1,120 @@
-"""Speed as a ratio to a peer in the same process, one thread each, and peak memory."""
+"""Each path's speed, as a ratio to a peer in the same run. The learner's have one thread each."""
 
-import time
-import tracemalloc
+import copy
+from itertools import islice
+from unittest import mock
 
 import numpy as np
+from scipy import linalg
 from threadpoolctl import threadpool_limits
 
-from everlearn import SORN, PaperSORN, SORNClassifier
+from everlearn import SORN, PaperSORN
+from everlearn.sorn import search
 
-from . import data, peers
-from .measures import learn, run
-
-
-def seconds(work, repeats=3) -> float:
-    """The best of a few runs, which leaves out compiling."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+from . import commands, data, peers
+from .measures import learn, percent, run
+from .timing import added_megabytes, alternating, compared, seconds
 
 
-def compared(count, ours, theirs) -> dict:
-    """From the seconds that each took for `count` samples."""
-    rates = {"everlearn": round(count / ours), "peer": round(count / theirs)}
-    return {"a second": rates, "ratio": round(theirs / ours, 2)}
+def _graph(x):
+    import hnswlib
+
+    index = hnswlib.Index("cosine", x.shape[1])
+    index.init_index(len(x) + 10_000, M=16, ef_construction=100)
+    index.set_num_threads(1)
+    index.add_items(x)
+    return index
 
 
 def learning(validation=False):
     """`partial_fit` over CIFAR-100, against inserting the same vectors into hnswlib."""
-    import hnswlib
-
     split = data.stream("cifar100", validation)
-
-    def insert():
-        index = hnswlib.Index("cosine", split.x.shape[1])
-        index.init_index(len(split.x), M=16, ef_construction=100)
-        index.add_items(split.x, num_threads=1)
-
-    return compared(len(split.x), seconds(lambda: learn(split)), seconds(insert, 1))
+    return compared(
+        len(split.x), seconds(lambda: learn(split), 5), seconds(lambda: _graph(split.x), 2)
+    )
 
 
-def in_turn(validation=False, steps=500):
-    """Predict a sample and then learn it, on a full model, against streaming LDA."""
+def _against_faiss(validation, rows, count):
+    import faiss
+
+    faiss.omp_set_num_threads(1)
     split = data.stream("cifar100", validation)
-    classifier, lda = learn(split), peers.StreamingLDA(data.unit(split.x), split.y)
+    classifier, flat = learn(split), faiss.IndexFlatIP(split.x.shape[1])
+    flat.add(classifier._learner.index.vectors)
+    batches = split.test_x[:count].reshape(-1, rows, flat.d)
+    ours, theirs = alternating(
+        lambda: [classifier.predict(batch) for batch in batches],
+        lambda: [flat.search(batch, 32) for batch in batches],
+    )
+    return classifier, batches, compared(count, ours, theirs)
+
+
+def batch_prediction(validation=False):
+    """The whole vote, against only the search for 32 neighbours among the same resonators."""
+    classifier, (x,), figures = _against_faiss(validation, 10_000, 10_000)
+
+    def in_float32(queries, seen, size, without, count):
+        return search.nearest_by_products(
+            queries, seen, queries @ seen.vectors[:size].T, without, count
+        )
+
+    with mock.patch.object(search, "nearest_by_codes", in_float32):
+        exact = classifier.predict(x)
+    return {**figures, "labels unchanged": percent(classifier.predict(x) == exact)}
+
+
+def one_prediction(validation=False):
+    return _against_faiss(validation, 1, 2000)[2]
+
+
+def _in_turn(validation, steps, make_peer):
+    """Predict a sample and then learn it, on a full model."""
+    split = data.stream("cifar100", validation)
     order = np.random.default_rng(0).permutation(len(split.test_y))
     x, y = data.unit(split.test_x[order]), split.test_y[order]
-    ours_next, theirs_next = iter(range(len(x))), iter(range(len(x)))
 
-    def ours():
-        for _, row in zip(range(steps), ours_next, strict=False):
-            classifier.predict(x[row : row + 1])
-            classifier.partial_fit(x[row : row + 1], y[row : row + 1])
+    def turns(predict, teach):
+        rows = iter(range(len(x)))
 
-    def theirs():
-        for _, row in zip(range(steps), theirs_next, strict=False):
-            lda.predict_one(x[row])
-            lda.learn_one(x[row], y[row])
+        def some():
+            for row in islice(rows, steps):
+                predict(x[row : row + 1])
+                teach(x[row : row + 1], y[row : row + 1])
 
-    return compared(steps, seconds(ours), seconds(theirs))
+        return some
+
+    classifier = learn(split)
+    ours, theirs = turns(classifier.predict, classifier.partial_fit), turns(*make_peer(split))
+    return compared(steps, *alternating(ours, theirs))
+
+
+def in_turn_with_lda(validation=False):
+    def peer(split):
+        lda = peers.StreamingLDA(data.unit(split.x), split.y)
+        return lambda x: lda.predict_one(x[0]), lambda x, y: lda.learn_one(x[0], y[0])
+
+    return _in_turn(validation, 500, peer)
+
+
+def in_turn_with_hnswlib(validation=False):
+    def peer(split):
+        index = _graph(split.x)
+        return lambda x: index.knn_query(x, 32), lambda x, _: index.add_items(x)
+
+    return _in_turn(validation, 2000, peer)
 
 
 def consolidation(validation=False):
-    split = data.stream("cifar100", validation)
-    SORNClassifier().fit(split.x[:2000], split.y[:2000])
-    classifier = learn(split)
-    tracemalloc.start()
-    took = seconds(classifier.consolidate, 1)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return {"seconds": round(took, 2), "added megabytes": round(peak / 1e6)}
+    """Against one float32 Cholesky factorisation of the same size."""
+    classifier = learn(data.stream("cifar100", validation))
+    size = classifier.n_resonators_
+    matrix = np.asfortranarray(np.eye(size, dtype=np.float32) + 0.5)
+    times = alternating(
+        lambda: copy.deepcopy(classifier).consolidate(),
+        lambda: linalg.cho_factor(matrix, check_finite=False),
+        rounds=2,
+    )
+    return {**compared(1, *times), "added megabytes": added_megabytes(classifier.consolidate)}
 
 
 def links(validation=False, size=500, steps=5000):
@@ -85,12 +128,17 @@ def links(validation=False, size=500, steps=5000):
 
 
 SCENARIOS = {
-    "learning": learning,
-    "in-turn": in_turn,
-    "consolidation": consolidation,
-    "links": links,
-}
+    name: threadpool_limits.wrap(1)(scenario)
+    for name, scenario in {
+        "learning": learning,
+        "batch-prediction": batch_prediction,
+        "one-prediction": one_prediction,
+        "in-turn-hnswlib": in_turn_with_hnswlib,
+        "in-turn-lda": in_turn_with_lda,
+        "consolidation": consolidation,
+        "links": links,
+    }.items()
+} | commands.SCENARIOS
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        run(SCENARIOS, __doc__)
+    run(SCENARIOS, __doc__)

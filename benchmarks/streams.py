@@ -9,14 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from everlearn import SORNClassifier
+from everlearn.bench.streams import Task, few
 
 from . import data, peers
-from .data import Split
 from .measures import accuracy_on, both, learn, percent, run
 
 
 def rare_classes(validation=False):
-    split = data.few(data.stream("cifar100", validation), lambda label: 5 if label % 2 else 500)
+    split = few(data.stream("cifar100", validation), lambda label: 5 if label % 2 else 500)
     rare = split.test_y % 2 == 1
 
     def measure(classifier):
@@ -29,7 +29,7 @@ def rare_classes(validation=False):
 def few_examples(name, examples, validation=False, draws=5):
     results = []
     for seed in range(draws):
-        split = data.few(data.stream(name, validation), lambda _: examples, seed)
+        split = few(data.stream(name, validation), lambda _: examples, seed)
         guesses = peers.nearest_mean(data.unit(split.x), split.y, data.unit(split.test_x))
         figures = both(learn(split), accuracy_on(split.test_x, split.test_y))
         results.append({**figures, "nearest mean": percent(guesses == split.test_y)})
@@ -65,7 +65,7 @@ def unknown(name, validation=False, examples=None, seed=0):
     held_out = np.random.default_rng(seed + 100).permutation(classes)[: round(classes / 5)]
     split = split.keeping(~np.isin(split.y, held_out))
     if examples:
-        split = data.few(split, lambda _: examples, seed)
+        split = few(split, lambda _: examples, seed)
     strange = np.isin(split.test_y, held_out)
 
     def auroc(novelty):
@@ -97,11 +97,7 @@ def wrong_labels(validation=False):
 
 def later_data(validation=False, share=1.0):
     """Permuted MNIST. `share` shrinks the stream, the budget and the test set alike."""
-    with np.load(data.folder() / "mnist.npz") as file:
-        x, y, test_x, test_y = (file[key] for key in ("x_train", "y_train", "x_test", "y_test"))
-    if validation:
-        x, y, test_x, test_y = x[:50_000], y[:50_000], x[50_000:], y[50_000:]
-    x, test_x = (images.reshape(-1, 784).astype(np.float32) for images in (x, test_x))
+    x, y, test_x, test_y, *_ = data.load("mnist", validation)
     random = np.random.default_rng(0)
     tested = random.permutation(len(test_y))[: int(len(test_y) * share)]
     pixel_orders = [random.permutation(784) for _ in range(10)]
@@ -147,7 +143,7 @@ def many_classes(validation=False, classes=10_000, width=128, noise=1.8):
     def draw(y):
         return centres[y] + noise * random.standard_normal((len(y), width), np.float32), y
 
-    split = Split(*draw(np.arange(classes).repeat(20)), *draw(np.arange(classes)))
+    split = Task(*draw(np.arange(classes).repeat(20)), *draw(np.arange(classes)))
     figures = both(
         learn(split, max_resonators=4 * classes), accuracy_on(split.test_x, split.test_y)
     )

@@ -7,7 +7,7 @@ from everlearn.bench.networks import perceptron
 from everlearn.neo import NEO, Subspace
 
 from .measures import run
-from .speed import seconds
+from .timing import alternating
 
 
 def step_cost(bias, steps=250):
@@ -32,8 +32,7 @@ def step_cost(bias, steps=250):
         return train
 
     trainers = [trainer(rule) for rule in (None, NEO, Subspace)]
-    rounds = [[seconds(train, 1) for train in trainers] for _ in range(4)]
-    plain, neo, subspace = map(min, zip(*rounds, strict=True))
+    plain, neo, subspace = alternating(*trainers, rounds=8)
     return {
         "plain, ms": round(1000 * plain / steps, 2),
         "NEO": round(neo / plain, 2),

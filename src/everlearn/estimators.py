@@ -1,13 +1,20 @@
 """The public estimators: the networks of `sorn`, joined to the model file."""
 
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any, Self
 
-from . import storage
+import numpy as np
+
+from . import journal, storage
 from .errors import ContentError
 from .sorn.classifier import ResonatorClassifier
 from .sorn.network import ResonatorNetwork
 from .sorn.network_state import dump_network, restore_network
 from .sorn.state import State, dump_classifier, restore_classifier
+
+# A server remembers this many Idempotency-Keys.
+MOST_RECEIPTS = 20_000
 
 
 def read_state(path: storage.PathLike, kind: str) -> State:
@@ -46,24 +53,67 @@ class SORNClassifier(ResonatorClassifier):
     # The encoder of the `Model` file that this was loaded from, and the lineage that it had then.
     _loaded_encoder: tuple[dict[str, Any], frozenset[str]] | None = None
 
+    # For each of a server's recent Idempotency-Keys, hashed: its request's hash, and its samples.
+    _receipts: dict[int, tuple[int, int]] | None = None
+
     def save(self, path: storage.PathLike) -> None:
         """Write the model to one file, atomically."""
         encoder, lineage = self._loaded_encoder or (None, frozenset())
-        self._save(path, encoder if lineage & self._lineage else None)
+        storage.write(path, *self._state(encoder if lineage & self._lineage else None))
 
     @classmethod
     def load(cls, path: storage.PathLike) -> Self:
-        """Read a saved classifier, or the one inside a saved `Model`."""
-        state = read_state(path, "classifier")
+        """Read a saved classifier, or the one inside a saved `Model`.
+
+        It includes all that a running or killed server has acknowledged.
+        """
+        entries, state = journal.read(path), read_state(path, "classifier")
         with storage.interpreting(path):
-            classifier = restore_classifier(cls, state)
+            classifier = cls._restore(state)
+            for change in journal.pending(path, entries, state.values):
+                with suppress(ValueError):  # the server refused it in the same way
+                    classifier._apply(change)
         if encoder := state.values.get("encoder"):
             classifier._loaded_encoder = encoder, classifier._lineage
         return classifier
 
-    def _save(self, path: storage.PathLike, encoder: dict[str, Any] | None) -> None:
+    @classmethod
+    def _restore(cls, state: State) -> Self:
+        classifier = restore_classifier(cls, state)
+        if "receipts" in state.arrays:
+            classifier._receipts = {
+                k: (body, n) for k, body, n in state.arrays["receipts"].tolist()
+            }
+        return classifier
+
+    def _state(self, encoder: dict[str, Any] | None, **more: Any) -> State:
         arrays, values = dump_classifier(self)
-        storage.write(path, arrays, {"kind": "classifier", "encoder": encoder, **values})
+        if self._receipts:
+            arrays["receipts"] = np.array([(k, *v) for k, v in self._receipts.items()], np.int64)
+        about = {"kind": "classifier", "encoder": encoder, "summary": self._summary()}
+        return State(arrays, {**about, **more, **values})
+
+    def _summary(self, insight: bool = True) -> dict[str, Any]:
+        classes = [asdict(summary) for summary in self.summarise_classes(insight)]
+        return {
+            "samples": sum(summary["samples"] for summary in classes),
+            "unlabelled": getattr(self, "n_unlabelled_", 0),
+            "resonators": getattr(self, "n_resonators_", 0),
+            "readout": self.readout_ if classes else "vote",
+            "classes": classes,
+        }
+
+    def _apply(self, change: journal.Change) -> None:
+        if change.vectors is None:
+            (self.forget if change.kind == "forget" else self.rename)(*change.labels)
+        else:
+            teach = self.correct if change.kind == "correct" else self.partial_fit
+            teach(change.vectors, change.labels)
+        if change.receipt:
+            receipts = self._receipts = self._receipts or {}
+            receipts[change.receipt[0]] = change.receipt[1], len(change.labels)
+            if len(receipts) > MOST_RECEIPTS:
+                del receipts[next(iter(receipts))]
 
 
 class SORN(ResonatorNetwork):

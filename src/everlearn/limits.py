@@ -8,6 +8,13 @@ MAX_LINE_CHARACTERS = 64_000_000
 MAX_PIXELS = 150_000_000
 MAX_FOLDER_DEPTH = 32
 
-# Past either of these, `consolidate` leaves the answering to the vote.
+# Past this, `consolidate` solves for fewer, joined resonators;
 MAX_SOLVED_RESONATORS = 16_384
+# and past this it leaves the answering to the vote.
 MAX_SOLVED_WEIGHTS = 32_000_000
+
+# For one request to the server.
+MAX_BODY_BYTES = 64_000_000
+MAX_BATCH = {"vectors": 10_000, "texts": 2000, "pictures": 500}
+MAX_SERVED_PIXELS = 65_000_000
+MAX_KEY_CHARACTERS = 255

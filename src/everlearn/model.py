@@ -3,22 +3,27 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import encoders, storage
+from . import encoders, extras, storage
+from .encoders.batching import prepared_batches
 from .encoders.resolve import relocate, resolve
 from .encoders.spec import VECTORS, EncoderSpec
 from .errors import EverlearnError, InputError, MissingExtraError
 from .estimators import SORNClassifier
 from .progress import progress
+from .sorn import matrices
+from .sorn.checks import require_choice
 from .sorn.compiled import Array
 from .sorn.insight import Voter
 from .sorn.labels import Label, distinct_labels
-from .sources.samples import BATCH_SIZES
+
+_QUICK_INPUTS = {"pictures": 32, "texts": 1024}
 
 
 class Guess(NamedTuple):
@@ -46,9 +51,13 @@ class Model:
     Parameters
     ----------
     encoder
-        "dinov2-small", "resnet18", "minilm", "vectors", a Hugging Face id or a local folder.
+        "dinov2-small", "dinov2-small-fast", "resnet18", "minilm", "vectors", a Hugging Face id or
+        a local folder.
     device
-        Where the encoder runs, as torch names it. By default a GPU when there is one.
+        Where the encoder and the large matrix products run, as torch names it. By default a GPU
+        when there is one.
+    precision
+        "auto" is float16 on a GPU, and on a CPU 8 bits for the default encoders. Or "float32".
     **classifier_settings
         Those of `SORNClassifier`.
 
@@ -63,12 +72,15 @@ class Model:
         self,
         encoder: str | os.PathLike[str] | EncoderSpec = "dinov2-small",
         device: str | None = None,
+        *,
+        precision: str = "auto",
         **classifier_settings: Any,
     ):
+        require_choice("precision", precision, encoders.PRECISIONS)
         self.classifier = SORNClassifier(**classifier_settings)
         self.classifier._check_settings()
         self.encoder = encoder if isinstance(encoder, EncoderSpec) else resolve(encoder)
-        self.device = device
+        self.device, self.precision = device, precision
         self._network: encoders.Encoder | None = None
 
     _loading = threading.Lock()
@@ -94,7 +106,8 @@ class Model:
 
     def consolidate(self) -> Self:
         """Solve the stronger readout. It serves until the model next changes."""
-        self.classifier.consolidate()
+        with self._matrices():
+            self.classifier.consolidate()
         return self
 
     def predict(self, inputs: Any) -> list[Prediction]:
@@ -106,7 +119,8 @@ class Model:
     def predict_embedded(self, vectors: Any) -> list[Prediction]:
         """The same for rows that `embed` gave."""
         predictions = []
-        columns = (column.tolist() for column in self.classifier.assess(vectors))
+        with self._matrices():
+            columns = [column.tolist() for column in self.classifier.assess(vectors)]
         for labels, confidences, novelty, unknown in zip(*columns, strict=True):
             top = [Guess(*pair) for pair in zip(labels, confidences, strict=True)]
             predictions.append(Prediction(*top[0], unknown, novelty, top))
@@ -129,20 +143,13 @@ class Model:
             raise InputError("there are no inputs")
         if self.encoder.kind == "vectors":
             return np.asarray(self._features(inputs), np.float32)
-        network, size, parts = self._loaded(), BATCH_SIZES[self.encoder.kind], []
-
-        def prepare(place: int) -> Any:
-            try:
-                return network.prepare(inputs[place])
-            except EverlearnError as error:
-                return error
-
-        bar = progress("Encoding", len(inputs), shown=len(inputs) > size)
-        with bar as advance, ThreadPoolExecutor(os.cpu_count()) as threads:
-            each = threads.map if self.encoder.kind == "pictures" else map
-            for start in range(0, len(inputs), size):
-                places, ready = range(start, min(start + size, len(inputs))), []
-                for place, prepared in zip(places, each(prepare, places), strict=True):
+        network, kind, parts, places = self._loaded(), self.encoder.kind, [], count()
+        # Those who handle errors themselves also show their own progress.
+        shown = len(inputs) > _QUICK_INPUTS[kind] and not on_unreadable
+        with progress("Encoding", len(inputs), shown) as advance:
+            for batch in prepared_batches(network, kind, inputs):
+                ready = []
+                for prepared, place in zip(batch, places, strict=False):
                     if not isinstance(prepared, EverlearnError):
                         ready.append(prepared)
                     elif on_unreadable and not isinstance(prepared, MissingExtraError):
@@ -151,7 +158,7 @@ class Model:
                         prepared.args = (f"{prepared} (input {place}, counting from 0)",)
                         raise prepared
                 parts += [network.encode(ready)] if ready else []
-                advance(len(places))
+                advance(len(batch))
         return np.concatenate(parts) if parts else np.zeros((0, 0), np.float32)
 
     def forget(self, label: Label) -> Self:
@@ -178,7 +185,7 @@ class Model:
 
     def save(self, path: storage.PathLike) -> None:
         """Write the model to one file, atomically. The encoder is named, not included."""
-        self.classifier._save(path, asdict(self.encoder))
+        storage.write(path, *self.classifier._state(asdict(self.encoder)))
 
     @classmethod
     def load(
@@ -186,20 +193,35 @@ class Model:
         path: storage.PathLike,
         encoder: str | os.PathLike[str] | None = None,
         device: str | None = None,
+        precision: str = "auto",
     ) -> Self:
         """Read a saved model. `encoder` gives a new place for the same encoder."""
         classifier, spec = SORNClassifier.load(path), VECTORS
         if classifier._loaded_encoder:
             with storage.interpreting(path):
                 spec = EncoderSpec(**classifier._loaded_encoder[0])
-        model = cls(spec if encoder is None else relocate(spec, encoder, path), device)
+        model = cls(
+            spec if encoder is None else relocate(spec, encoder, path), device, precision=precision
+        )
         model.classifier = classifier
         return model
 
     def _loaded(self) -> encoders.Encoder:
         with self._loading:
-            self._network = self._network or encoders.load(self.encoder, self.device)
+            self._network = self._network or encoders.load(
+                self.encoder, self.device, self.precision
+            )
             return self._network
+
+    def _matrices(self) -> AbstractContextManager[None]:
+        """On the GPU that was named, or that the encoder has found."""
+        named = self.device not in (None, "auto", "cpu")
+        if not (named or (self._network and self._network.on_gpu)):
+            return nullcontext()
+        extras.require("torch", "encoders", f"the device {self.device}")
+        from .gpu import TorchMatrices
+
+        return matrices.using(TorchMatrices(self.device))
 
     def _labelled(self, inputs: Any, labels: Any) -> tuple[Any, Any]:
         """The labels are checked first, because encoding may take minutes."""

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -44,9 +43,25 @@ def require_file(path: PathLike) -> None:
         raise MissingFileError(f"{path}: no such model file")
 
 
+def beside(path: PathLike, ending: str) -> Path:
+    """A hidden helper file of this model."""
+    target = _target(path)
+    return target.with_name(f".{target.name}.{ending}")
+
+
+def journal_files(path: PathLike) -> list[Path]:
+    """A server's journal, and the two files that SQLite keeps beside it."""
+    target = _target(path)
+    return [target.with_name(f"{target.name}.journal{end}") for end in ("", "-wal", "-shm")]
+
+
 @contextmanager
-def locked(path: PathLike, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+def locked(
+    path: PathLike, on_wait: Callable[[], None] | None = None, as_owner: bool = False
+) -> Iterator[None]:
     """Keep other writers out. The thread that holds the lock may take it again."""
+    import filelock  # here, because it takes longer to import than `everlearn info` to run
+
     target = _target(path)
     if not target.parent.is_dir():
         raise MissingFileError(f"{path}: cannot be written: there is no folder {target.parent}")
@@ -54,7 +69,7 @@ def locked(path: PathLike, on_wait: Callable[[], None] | None = None) -> Iterato
         raise FileError(f"{path}: cannot be written: the folder is read-only")
     if target.exists() and not os.access(target, os.W_OK):
         raise FileError(f"{path}: cannot be written: the file is read-only")
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    lock = filelock.FileLock(beside(path, "lock"), is_singleton=True)
     try:
         try:
             lock.acquire(timeout=0)
@@ -65,13 +80,50 @@ def locked(path: PathLike, on_wait: Callable[[], None] | None = None) -> Iterato
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {one_line(error)}") from error
     try:
+        if not as_owner and beside(path, "owner").exists():
+            _release(path, _claim(path))  # which clears what a killed server left
         yield
     finally:
+        # One who waits on a deleted lock file notices, and opens the new one.
+        if lock.lock_counter == 1:
+            with suppress(OSError):
+                beside(path, "lock").unlink()
         lock.release()
 
 
-def write(path: PathLike, arrays: Arrays, values: dict[str, Any]) -> None:
-    """Whatever interrupts this, the path holds the old model or the new one, whole."""
+def _claim(path: PathLike) -> Any:
+    import filelock
+
+    claim = filelock.FileLock(beside(path, "owner"), thread_local=False)
+    try:
+        claim.acquire(timeout=0)
+    except filelock.Timeout:
+        raise FileError(
+            f"{path}: a running `everlearn serve` owns this model; change it through the server, "
+            "or stop that first"
+        ) from None
+    return claim
+
+
+def _release(path: PathLike, claim: Any) -> None:
+    claim.release()
+    with suppress(OSError):
+        beside(path, "owner").unlink()
+
+
+@contextmanager
+def owned(path: PathLike) -> Iterator[None]:
+    """For a server: until it ends, every writer that is not `as_owner` is refused."""
+    with locked(path):
+        claim = _claim(path)
+    try:
+        yield
+    finally:
+        with locked(path, as_owner=True):
+            _release(path, claim)
+
+
+def to_bytes(arrays: Arrays, values: dict[str, Any]) -> bytes:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     description = json.dumps(values)
     metadata = {
@@ -80,14 +132,28 @@ def write(path: PathLike, arrays: Arrays, values: dict[str, Any]) -> None:
         "checksum": _checksum(arrays, description),
         "description": description,
     }
-    replace_content(path, safetensors.numpy.save(arrays, metadata))
+    return safetensors.numpy.save(arrays, metadata)
 
 
-def replace_content(path: PathLike, content: bytes) -> None:
-    target = _target(path)
-    # One name will do under the lock, and so a killed writer's draft is cleared by the next.
-    draft = target.with_name(f".{target.name}.draft")
+def write(path: PathLike, arrays: Arrays, values: dict[str, Any]) -> None:
+    content = to_bytes(arrays, values)
     with locked(path):
+        replace_content(path, content)
+        remove_journal(path)
+
+
+def remove_journal(path: PathLike) -> None:
+    """Once the model file no longer names it."""
+    for file in journal_files(path):
+        with suppress(OSError):
+            file.unlink()
+
+
+def replace_content(path: PathLike, content: bytes, as_owner: bool = False) -> None:
+    """Whatever interrupts this, the path holds the old content or the new, whole."""
+    # One name will do under the lock, and so a killed writer's draft is cleared by the next.
+    target, draft = _target(path), beside(path, "draft")
+    with locked(path, as_owner=as_owner):
         try:
             draft.unlink(missing_ok=True)
             with draft.open("xb") as file:
@@ -102,6 +168,13 @@ def replace_content(path: PathLike, content: bytes) -> None:
         finally:
             with suppress(OSError):
                 draft.unlink(missing_ok=True)
+    # The rename must be on disk before a journal is cut. Windows cannot open a folder.
+    with suppress(OSError):
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def read(path: PathLike) -> tuple[Arrays, dict[str, Any]]:

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import llvmlite.binding
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -101,17 +103,31 @@ def test_projection(seed, width):
     np.testing.assert_allclose(metric.project(rows), expected, atol=1e-4)
 
 
-def test_byte_dots_at_their_extremes():
+def test_integer_vectors_at_their_extremes():
     random = np.random.default_rng(0)
-    rows = random.choice([0, 1, 255], (50, 96)).astype(np.uint8)
-    other = random.choice([-63, 63], (1, 96)).astype(np.int8)
-    simd.byte_dots(rows, other, 0, dots := np.empty(50, np.int32))
-    np.testing.assert_array_equal(dots, rows.astype(int) @ other[0])
+    rows = random.choice([0, 1, 255], (3 * simd.PANEL, 96)).astype(np.uint8)
+    panels = rows.reshape(3, simd.PANEL, -1, simd.GROUP).swapaxes(1, 2).copy()
+    queries = random.choice([-63, 63], (simd.TILE + 3, 96)).astype(np.int8)
+    dots = np.empty((len(queries), len(rows)), np.int32)
+    numba.njit(lambda *arrays: simd.byte_dots(*arrays))(panels, queries, dots)
+    np.testing.assert_array_equal(dots, queries.astype(int) @ rows.T)
+
+    shorts = random.choice([-2000, 2000], (2, 100)).astype(np.int16)
+    distance = numba.njit(lambda rows: simd.short_squared_distance(rows, 0, rows, 1))(shorts)
+    assert distance == np.square(shorts[0].astype(int) - shorts[1]).sum()
 
 
-def test_byte_dots_without_avx2(tmp_path):
-    code = f"from tests.sorn.test_kernels import *; {test_byte_dots_at_their_extremes.__name__}()"
-    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_integer_vectors_on_older_cpus(tmp_path, features):
+    if features and not llvmlite.binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("this CPU has no AVX2")
+    check = test_integer_vectors_at_their_extremes.__name__
+    code = f"from tests.sorn.test_kernels import *; {check}()"
+    settings = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": features,
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
     assert subprocess.call([sys.executable, "-c", code], env=os.environ | settings) == 0
 
 
@@ -150,7 +166,7 @@ def test_regression_and_its_left_out_scores():
         matrix = kernel(index.vectors[rows]) + vote.LABEL_NOISE * np.eye(len(rows))
         return kernel(asked) @ np.linalg.solve(matrix, targets[rows])
 
-    scores = solved.scores(index, queries, queries @ index.vectors.T)
+    scores, _ = solved.scores(index, queries)
     np.testing.assert_allclose(scores, plain(np.arange(150), queries), atol=2e-3)
     without = np.delete(np.arange(150), 7)
     np.testing.assert_allclose(left_out, plain(without, index.vectors[7:8]), atol=1e-6)

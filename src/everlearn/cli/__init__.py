@@ -8,7 +8,20 @@ import typer
 
 from .. import __version__
 from ..errors import EverlearnError, one_line
-from . import bench, demo, evaluate, forget, info, learn, merge, output, predict, rename, watch
+from . import (
+    bench,
+    demo,
+    evaluate,
+    forget,
+    info,
+    learn,
+    merge,
+    output,
+    predict,
+    rename,
+    serve,
+    watch,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -28,6 +41,7 @@ for command in (
     merge.merge,
     watch.watch,
     bench.bench,
+    serve.serve,
 ):
     # -1 is a label, not an option.
     takes_labels = command in (forget.forget, rename.rename)

@@ -19,6 +19,7 @@ def evaluate(
     strict: options.Strict = False,
     encoder: options.MovedEncoder = None,
     device: options.Device = None,
+    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Score a model on labelled samples.
 
@@ -35,7 +36,7 @@ def evaluate(
 
     if report:
         pages.check_destination(report, model, *sources)
-    loaded = predicting.load_taught(model, encoder, device, false_unknown_rate)
+    loaded = predicting.load_taught(model, encoder, device, precision.value, false_unknown_rate)
     opened = predicting.sources_for(loaded, sources, replace(reading, label=label))
     feed, kind = Feed(loaded, label, strict), loaded.encoder.kind
     scored = Evaluation(predicting.answers(loaded, feed, opened, "Scoring"), loaded.classes, kind)

@@ -12,10 +12,9 @@ def info(model: options.ModelPath, as_json: options.AsJson = False) -> None:
     It lists each class's samples and resonators, the classes that are most alike, and those with
     samples that look mislabelled.
     """
-    from ..jobs.editing import describe
-    from ..model import Model
+    from .. import description
 
-    found = describe(Model.load(model))
+    found = description.of_file(model)
     if as_json:
         say_json(found)
         return

@@ -16,9 +16,7 @@ def learn(
     label: options.OneLabel = None,
     encoder: options.Encoder = None,
     scaling: options.ScalingChoice = None,
-    max_resonators: Annotated[
-        int | None, Option(min=1, metavar="N", help="The model's size. A new model has 8000.")
-    ] = None,
+    max_resonators: options.MaxResonators = None,
     false_unknown_rate: options.FalseUnknownRate = None,
     half_life: options.HalfLife = None,
     replace: Annotated[
@@ -29,6 +27,7 @@ def learn(
     ] = False,
     strict: options.Strict = False,
     device: options.Device = None,
+    precision: options.PrecisionChoice = options.Precision.auto,
     as_json: options.AsJson = False,
 ) -> None:
     """Teach a model, and create it if need be.
@@ -49,7 +48,7 @@ def learn(
         false_unknown_rate=false_unknown_rate,
         half_life=half_life,
     )
-    lesson = learning.Lesson(encoder, device, settings, replace, correct, strict)
+    lesson = learning.Lesson(encoder, device, settings, replace, correct, strict, precision.value)
     done = learning.learn(model, sources, changed(reading, label=label), lesson)
     if as_json:
         say_json(

@@ -18,6 +18,11 @@ class Scaling(StrEnum):
     none = "none"
 
 
+class Precision(StrEnum):
+    auto = "auto"
+    float32 = "float32"
+
+
 class Decimal(StrEnum):
     point = "."
     comma = ","
@@ -46,13 +51,19 @@ Device = Annotated[
     str | None,
     Option("--device", metavar="DEVICE", help="cpu, cuda, cuda:1 or mps. By default a GPU if any."),
 ]
+PrecisionChoice = Annotated[
+    Precision, Option(help="The encoder's. auto is faster: 8 bits on a CPU, float16 on a GPU.")
+]
+MaxResonators = Annotated[
+    int | None, Option(min=1, metavar="N", help="The model's size. A new model has 8000.")
+]
 Encoder = Annotated[
     str | None,
     Option(
         "--encoder",
         metavar="NAME",
-        help="dinov2-small (the default for pictures), resnet18, minilm (for texts), vectors, a "
-        "Hugging Face id or a folder. A model keeps its first encoder.",
+        help="dinov2-small (the default for pictures), dinov2-small-fast, resnet18, minilm (for "
+        "texts), vectors, a Hugging Face id or a folder. A model keeps its first encoder.",
     ),
 ]
 ScalingChoice = Annotated[

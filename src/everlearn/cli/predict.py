@@ -33,6 +33,7 @@ def predict(
     strict: options.Strict = False,
     encoder: options.MovedEncoder = None,
     device: options.Device = None,
+    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Classify inputs, or call them unknown.
 
@@ -47,7 +48,7 @@ def predict(
     from ..jobs import predicting
     from ..jobs.feed import Feed
 
-    loaded = predicting.load_taught(model, encoder, device, false_unknown_rate)
+    loaded = predicting.load_taught(model, encoder, device, precision.value, false_unknown_rate)
     opened = predicting.sources_for(
         loaded, sources or [], replace(reading, labelled=False), text or []
     )

@@ -40,6 +40,7 @@ def watch(
     half_life: options.HalfLife = None,
     strict: options.Strict = False,
     device: options.Device = None,
+    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Point out the novel and the surprising moments of a stream.
 
@@ -58,7 +59,7 @@ def watch(
     if report:
         pages.check_destination(report, *sources, *([model] if model else []))
     settings = options.given(scaling=scaling, max_resonators=max_resonators, half_life=half_life)
-    lesson = learning.Lesson(encoder, device, settings, strict=strict)
+    lesson = learning.Lesson(encoder, device, settings, strict=strict, precision=precision.value)
     title = None if as_json and sys.stdout.isatty() else "Watching"
     timeline = Timeline(keeps_details=bool(report))
     for moment in watching.watch(sources, replace(reading, fps=fps), lesson, model, title):

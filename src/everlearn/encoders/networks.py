@@ -1,9 +1,9 @@
 """Loading a network onto a device, without running any code that came with it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -22,6 +22,25 @@ def choose_device(name: str | None) -> torch.device:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"the device {name!r} cannot be used: {one_line(error)[:120]}") from error
+
+
+class Placement(NamedTuple):
+    device: torch.device
+    half: torch.dtype | None  # what matrix products are cast to
+
+    @classmethod
+    def choose(cls, name: str | None, precision: str) -> "Placement":
+        device = choose_device(name)
+        return cls(device, torch.float16 if device.type == "cuda" and precision == "auto" else None)
+
+    def run(self, spec: EncoderSpec, network: Callable[[], Any]) -> Any:
+        """Its float32 result on the CPU. A network that overflows half precision runs again."""
+        with blaming(spec), torch.inference_mode():
+            if self.half:
+                with torch.autocast(self.device.type, self.half):
+                    if (found := network().float().cpu()).isfinite().all():
+                        return found
+            return network().float().cpu()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Picture encoders: resize, crop and normalise, then one pass through the network."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,17 +8,20 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image
+from torch.nn import functional
 
-from ..sources.pictures import open_picture
 from . import networks
+from .preparing import PreparePicture
 from .resnet import ResNet
 from .spec import EncoderSpec
 
 
 class PictureEncoder:
-    def __init__(self, spec: EncoderSpec, folder: Path, device: torch.device):
-        self._spec, self._device = spec, device
+    def __init__(self, spec: EncoderSpec, folder: Path, placement: networks.Placement):
+        self._spec, self._placement, device = spec, placement, placement.device
+        self.on_gpu = device.type != "cpu"
+        enlarges = device.type == "cuda" and spec.preprocessing["filter"] in ("bicubic", "bilinear")
+        self.prepare = PreparePicture(spec, leaves_small=enlarges)
         with networks.blaming(spec):
             self._network: Any = (
                 ResNet(folder, device)
@@ -29,25 +33,35 @@ class PictureEncoder:
                 for name in ("mean", "std")
             )
 
-    def prepare(self, item: Any) -> NDArray[np.uint8]:
+    def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
+        by_shape = defaultdict(list)
+        for place, picture in enumerate(prepared):
+            by_shape[picture.shape].append(place)
+        groups = [np.stack([prepared[i] for i in places]) for places in by_shape.values()]
+
+        def features() -> Any:
+            pixels = torch.cat([self._sized(self._uploaded(group)) for group in groups])
+            return self._pool((pixels - self._mean) / self._std).flatten(1)
+
+        rows = self._placement.run(self._spec, features).numpy()
+        return np.asarray(rows[np.argsort(np.concatenate(list(by_shape.values())))])
+
+    def _uploaded(self, pictures: NDArray[Any]) -> torch.Tensor:
+        pixels, device = torch.from_numpy(pictures), self._placement.device
+        if device.type == "cuda":  # from pinned memory, the copy need not wait for the last batch
+            pixels = pixels.pin_memory().to(device, non_blocking=True)
+        return pixels.to(device).permute(0, 3, 1, 2).float()
+
+    def _sized(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Enlarge small square pictures as Pillow would, whose filters torch has with antialias."""
         settings = self._spec.preprocessing
         (height, width), edge = settings["size"], settings["shortest_edge"]
-        picture = open_picture(item, smallest_side=2 * (edge or max(height, width)))
-        box = None
-        if edge:
-            # Only the part that the crop keeps is resized, so a long strip costs no more.
-            factor = min(picture.size) / edge
-            kept = np.minimum(np.array([width, height]) * factor, picture.size)
-            left, top = (picture.size - kept) / 2
-            box = (left, top, picture.width - left, picture.height - top)
-        resampling = Image.Resampling[settings["filter"].upper()]
-        return np.asarray(picture.resize((width, height), resampling, box))
-
-    def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
-        pixels = torch.from_numpy(np.stack(prepared)).to(self._device).permute(0, 3, 1, 2)
-        with networks.blaming(self._spec), torch.inference_mode():
-            features = self._pool((pixels.float() - self._mean) / self._std)
-            return np.asarray(features.flatten(1).float().cpu().numpy())
+        if pixels.shape[2:] == (height, width):
+            return pixels
+        size = max(edge or 0, height), max(edge or 0, width)
+        pixels = functional.interpolate(pixels, size, mode=settings["filter"], antialias=True)
+        top, left = (size[0] - height) // 2, (size[1] - width) // 2
+        return pixels[..., top : top + height, left : left + width].clamp(0, 255)
 
     def _pool(self, pixels: torch.Tensor) -> Any:
         if self._spec.family == "timm":

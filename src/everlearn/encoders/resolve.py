@@ -54,12 +54,15 @@ def relocate(recorded: EncoderSpec, encoder: str | os.PathLike[str], model: obje
     if os.fspath(encoder) == recorded.name:
         return recorded
     found = resolve(encoder)
-    if found.weights != recorded.weights:
+    # Two presets can share their weights.
+    other_preset = os.fspath(encoder).lower() == found.name and found in PRESETS
+    if found.weights != recorded.weights or (other_preset and not found.embeds_like(recorded)):
         raise InputError(
             f"{model}: was built with the encoder {recorded.name}, not {found.name}; changing "
             "encoder needs a new model and the data again"
         )
-    return replace(recorded, name=found.name, source=found.source, revision=found.revision)
+    name = recorded.name if recorded in PRESETS and found in PRESETS else found.name
+    return replace(recorded, name=name, source=found.source, revision=found.revision)
 
 
 def _settings(folder: Path, name: str) -> Any:

@@ -1,6 +1,6 @@
 """What a model records of its encoder: enough to embed the same way again, and tell two apart."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -41,6 +41,11 @@ DINOV2_SMALL = EncoderSpec(
     pooling="pooler",
     preprocessing=_IMAGENET,
 )
+DINOV2_SMALL_FAST = replace(
+    DINOV2_SMALL,
+    name="dinov2-small-fast",
+    preprocessing={**_IMAGENET, "shortest_edge": 128, "size": [112, 112]},
+)
 RESNET18 = EncoderSpec(
     "resnet18",
     "pictures",
@@ -60,5 +65,5 @@ MINILM = EncoderSpec(
     pooling="mean",
     preprocessing={"max_tokens": 256, "normalise": True},
 )
-PRESETS = (DINOV2_SMALL, MINILM, RESNET18, VECTORS)
+PRESETS = (DINOV2_SMALL, DINOV2_SMALL_FAST, MINILM, RESNET18, VECTORS)
 DEFAULT_FOR = {"pictures": DINOV2_SMALL, "texts": MINILM, "vectors": VECTORS}

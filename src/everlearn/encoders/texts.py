@@ -1,5 +1,6 @@
 """Text encoders: tokenise, run the network, and pool the tokens."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,46 +9,34 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..limits import MAX_TEXT_CHARACTERS
 from . import networks
+from .preparing import PrepareText
 from .spec import EncoderSpec
 
-_TOKENS_A_BATCH = 2048
+_TOKENS_A_BATCH = 2048, 16_384  # on a CPU, and on a GPU
 
 
 class TextEncoder:
-    def __init__(self, spec: EncoderSpec, folder: Path, device: torch.device):
+    def __init__(self, spec: EncoderSpec, folder: Path, placement: networks.Placement):
         from transformers import AutoTokenizer
 
-        self._spec, self._device = spec, device
-        self._network = networks.load_transformer(spec, folder, device)
+        self._spec, self._placement, self._device = spec, placement, placement.device
+        self.prepare, self.on_gpu = PrepareText(spec), placement.device.type != "cpu"
+        self._network = networks.load_transformer(spec, folder, self._device)
         with networks.blaming(spec):
             self._tokenizer = AutoTokenizer.from_pretrained(folder, **networks.SAFELY)
-
-    def prepare(self, item: Any) -> str:
-        if not isinstance(item, str):
-            raise InputError(f"{self._spec.name} encodes texts, not a {type(item).__name__}")
-        if len(item) > MAX_TEXT_CHARACTERS:
-            raise InputError(
-                f"a text has {len(item):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}"
-            )
-        if not item.strip():
-            raise InputError("a text is empty")
-        # The tokenizer refuses lone surrogates, which a cut emoji leaves in JSON.
-        return self._spec.prefix + item.encode(errors="replace").decode()
+        self._tokenising = threading.Lock()  # it changes its own settings at each call
 
     def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
         limit = self._spec.preprocessing["max_tokens"]
-        with networks.blaming(self._spec), torch.inference_mode():
+        with networks.blaming(self._spec), self._tokenising:
             tokens = self._tokenizer(list(prepared), truncation=True, max_length=limit)["input_ids"]
-            order = np.argsort([len(row) for row in tokens], kind="stable")
-            pooled = torch.cat(
-                [self._pool(batch) for batch in _batches([tokens[i] for i in order])]
-            )
-            if self._spec.preprocessing["normalise"]:
-                pooled = torch.nn.functional.normalize(pooled)
-            return np.asarray(pooled.float().cpu().numpy()[np.argsort(order)])
+        order = np.argsort([len(row) for row in tokens], kind="stable")
+        batches = list(_batches([tokens[i] for i in order], _TOKENS_A_BATCH[self.on_gpu]))
+        pooled = self._placement.run(self._spec, lambda: torch.cat(list(map(self._pool, batches))))
+        if self._spec.preprocessing["normalise"]:
+            pooled = torch.nn.functional.normalize(pooled)
+        return np.asarray(pooled.numpy()[np.argsort(order)])
 
     def _pool(self, rows: list[list[int]]) -> Any:
         longest, padding = len(rows[-1]), [self._tokenizer.pad_token_id or 0]
@@ -66,11 +55,11 @@ class TextEncoder:
         return (states * mask[..., None]).sum(dim=1) / lengths[:, None]
 
 
-def _batches(shortest_first: list[list[int]]) -> Iterator[list[list[int]]]:
+def _batches(shortest_first: list[list[int]], tokens: int) -> Iterator[list[list[int]]]:
     """Texts of like length go together, so that little of a batch is padding."""
     batch: list[list[int]] = []
     for row in shortest_first:
-        if batch and (len(batch) + 1) * len(row) > _TOKENS_A_BATCH:
+        if batch and (len(batch) + 1) * len(row) > tokens:
             yield batch
             batch = []
         batch.append(row)

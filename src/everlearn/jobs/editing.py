@@ -1,11 +1,9 @@
-"""Changing model files, one writer at a time, and describing them."""
+"""Changing model files, one writer at a time."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from .. import storage
 from ..errors import InputError
@@ -70,19 +68,3 @@ def merge(out: Path, paths: Sequence[Path], overwrite: bool = False) -> Model:
             )
         finish(merged, out)
     return merged
-
-
-def describe(model: Model) -> dict[str, Any]:
-    classifier = model.classifier
-    classes = classifier.summarise_classes()
-    return {
-        "format_version": storage.FORMAT_VERSION,
-        "encoder": model.encoder.name,
-        "samples": sum(summary.samples for summary in classes),
-        "unlabelled": getattr(classifier, "n_unlabelled_", 0),
-        "resonators": getattr(classifier, "n_resonators_", 0),
-        "readout": classifier.readout_ if classes else "vote",
-        "classes": [asdict(summary) for summary in classes],
-        "settings": classifier.get_params(),
-        "encoder_details": asdict(model.encoder),
-    }

@@ -6,12 +6,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import ContentError, EverlearnError, FileError, InputError
 from ..model import Model
+from ..parallel import ahead
 from ..progress import progress
 from ..sorn.checks import EmptyModelError
 from ..sorn.compiled import Array
@@ -19,6 +21,7 @@ from ..sorn.labels import Label, as_label
 from ..sources.samples import Batch, Reading, Source
 
 _MOST_ROWS_NAMED = 10
+_GPU_INPUTS = 1024
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +68,15 @@ class Samples(NamedTuple):
     times: Sequence[float] | None = None
 
 
+def _joined(batches: Iterator[Batch], size: int) -> Iterator[Batch]:
+    while first := next(batches, None):
+        parts = [first, *islice(batches, max(size // max(len(first.places), 1) - 1, 0))]
+        inputs, labels, places, skipped = (
+            [item for part in parts for item in part[field] or ()] for field in range(4)
+        )
+        yield Batch(inputs, labels or None, places, skipped)
+
+
 class Feed:
     """Counts what it has to skip or, when `strict`, stops there."""
 
@@ -100,11 +112,18 @@ class Feed:
         """Without a `title` there is no progress bar."""
         given = 0
         with progress(f"{title} {source.name}", size, shown=bool(title)) as advance:
-            for batch in source.batches():
+            # On a GPU, decoding, encoding and learning overlap.
+            busy = source.kind != "vectors" and self._model._loaded().on_gpu
+            batches = (
+                _joined(source.batches(), _GPU_INPUTS)
+                if busy and not source.is_video
+                else source.batches()
+            )
+            for batch, vectors, errors in ahead(self._embed, batches, 3 if busy else 1):
                 for message in batch.skipped:
                     self._rows_named += 1
                     self._skip(message, quietly=self._rows_named > _MOST_ROWS_NAMED)
-                if batch.places and len((samples := self._embed(batch)).vectors):
+                if batch.places and len((samples := self._kept(batch, vectors, errors)).vectors):
                     given += len(samples.vectors)
                     yield samples
                 advance(len(batch.places) + len(batch.skipped))
@@ -133,19 +152,21 @@ class Feed:
             labels.append(converted[type(value), key])
         return labels
 
-    def _embed(self, batch: Batch) -> Samples:
+    def _embed(self, batch: Batch) -> tuple[Batch, Any, dict[int, EverlearnError]]:
+        """It runs on another thread, and so only notes what it cannot read."""
+        errors: dict[int, EverlearnError] = {}
+        encodes = batch.places and self._model.encoder.kind != "vectors"
+        return batch, encodes and self._model.embed(batch.inputs, errors.__setitem__), errors
+
+    def _kept(self, batch: Batch, vectors: Array, errors: dict[int, EverlearnError]) -> Samples:
         labels, kind = self._labels(batch), self._model.encoder.kind
         names = batch.inputs if kind == "texts" else batch.places
         if kind == "vectors":
             return Samples(self._checked(batch), labels, batch.inputs, names)
-        kept = dict.fromkeys(range(len(names)))
-
-        def on_unreadable(row: int, error: EverlearnError) -> None:
+        for row, error in errors.items():
             place = batch.places[row]
             self._skip(str(error) if str(error).startswith(place) else f"{place}: {error}")
-            del kept[row]
-
-        vectors = self._model.embed(batch.inputs, on_unreadable)
+        kept = [row for row in range(len(names)) if row not in errors]
         labels = labels and [labels[i] for i in kept]
         inputs, times = [batch.inputs[i] for i in kept], batch.times
         return Samples(

@@ -29,6 +29,10 @@ class Lesson:
     replace: bool = False
     correct: bool = False
     strict: bool = False
+    precision: str = "auto"
+
+    def model(self, encoder: str | EncoderSpec, **settings: Any) -> Model:
+        return Model(encoder, self.device, precision=self.precision, **settings)
 
 
 class Learned(NamedTuple):
@@ -70,12 +74,17 @@ def learn(path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson) -
     return Learned(model, count, feed.skipped, len(taught), len(taught - known))
 
 
+def existing_model(path: Path, lesson: Lesson) -> Model:
+    model = Model.load(path, lesson.encoder, lesson.device, lesson.precision)
+    with concerning(path):
+        model.classifier.set_params(**lesson.settings)._check_settings()
+    return model
+
+
 def _existing(
     path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson
 ) -> tuple[Model, list[Source]]:
-    model = Model.load(path, lesson.encoder, lesson.device)
-    with concerning(path):
-        model.classifier.set_params(**lesson.settings)._check_settings()
+    model = existing_model(path, lesson)
     return model, open_sources(paths, reading_for(model, reading))
 
 
@@ -83,7 +92,7 @@ def _new(
     path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson
 ) -> tuple[Model, list[Source]]:
     encoder, settings, sources = first_choices(paths, reading, lesson)
-    return Model(encoder, lesson.device, **settings), sources
+    return lesson.model(encoder, **settings), sources
 
 
 def first_choices(

@@ -22,9 +22,13 @@ class Answer(NamedTuple):
 
 
 def load_taught(
-    path: Path, encoder: str | None, device: str | None, false_unknown_rate: float | None
+    path: Path,
+    encoder: str | None,
+    device: str | None,
+    precision: str,
+    false_unknown_rate: float | None,
 ) -> Model:
-    model = Model.load(path, encoder, device)
+    model = Model.load(path, encoder, device, precision)
     if false_unknown_rate is not None:
         model.classifier.false_unknown_rate = false_unknown_rate
     model.classifier._check_settings()

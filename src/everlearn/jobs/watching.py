@@ -12,7 +12,6 @@ from .. import storage
 from ..encoders.resolve import relocate
 from ..encoders.spec import VECTORS, EncoderSpec
 from ..estimators import SORN, read_state
-from ..model import Model
 from ..sorn.watcher import Step, Watcher
 from ..sources.opening import open_sources
 from ..sources.samples import Reading, Source
@@ -51,7 +50,7 @@ def watch(
         else:
             encoder, settings, sources = first_choices(paths, reading, lesson)
             watcher = Watcher(SORN(**settings))
-        feed, count = Feed(Model(encoder, lesson.device), strict=lesson.strict), 0
+        feed, count = Feed(lesson.model(encoder), strict=lesson.strict), 0
         feed.width = getattr(watcher.network, "n_features_in_", None)
         for source in sources:
             feed.check_kind(source)

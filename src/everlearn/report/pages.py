@@ -37,7 +37,7 @@ def check_destination(path: Path, *inputs: Path) -> None:
         raise FileError(f"{path}: is one of the inputs, and the report would overwrite it")
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def filled(template: str, **values: Any) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("everlearn.report"),
         autoescape=True,
@@ -46,7 +46,11 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     pages.filters.update(percent="{:.1%}".format, number="{:,}".format, thumbnail=thumbnail)
+    return pages.get_template(template).render(values)
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
     try:
-        path.write_text(pages.get_template(template).render(values), "utf-8", "replace")
+        path.write_text(filled(template, **values), "utf-8", "replace")
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {one_line(error)}") from error

@@ -166,11 +166,11 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"explain takes one sample, not {len(vector)}")
         return insight.explain(learner, self._labels.labels, vector, self._solved)
 
-    def summarise_classes(self) -> list[ClassSummary]:
-        """Each class's size, its likest neighbour and its doubtful labels, sorted by label."""
+    def summarise_classes(self, compare: bool = True) -> list[ClassSummary]:
+        """Each class's size and, with `compare`, its likest neighbour and its doubtful labels."""
         if not self._learner or not self._labels:
             return []
-        summaries = insight.summarise(self._learner, self._labels.labels)
+        summaries = insight.summarise(self._learner, self._labels.labels, compare)
         return [summaries[number] for number in self._labels.order]
 
     def forget(self, label: Label) -> Self:

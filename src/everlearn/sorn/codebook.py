@@ -46,7 +46,7 @@ class Codebook:
             heads=np.zeros(0, np.int64),
             tree=np.zeros(0, np.int64),
             scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
-            lost=np.zeros((_LOST_ROWS, width)),
+            lost=np.zeros((_LOST_ROWS, width), np.float32 if self.on_grid else np.float64),
         )
         self.clock["on_grid"] = self.on_grid
         self.resize(budget)
@@ -182,7 +182,7 @@ class Codebook:
     def scatter(self) -> Array:
         """The summed outer products of all samples about their own resonator's mean."""
         recent = self.arrays.lost[: self.clock["lost_rows"]]
-        total: Array = recent.T @ recent
+        total: Array = (recent.T @ recent).astype(np.float64, copy=False)
         if self.hidden_scatter is not None:
             total += self.hidden_scatter
         return total

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import search
+from . import matrices, search
 from .codebook import Codebook
 from .compiled import Array, kernel, part, squared_length
 from .growth import NONE, Arrays
 from .metric import Metric, project_row
-from .simd import BLOCK_BYTES
+from .simd import GROUP, GROUPS_A_STEP, PANEL
 
-# Up to this many queries scan the 8-bit codes; more share one matrix product.
-_FEW_QUERIES = 4
+# Fewer queries than this are not worth sending to a GPU.
+_MANY_QUERIES = 64
+_NOBODY = np.zeros(0, np.int64)
 
 
 class Projected(NamedTuple):
@@ -23,7 +24,8 @@ class Projected(NamedTuple):
     weights: Array
     vectors: Array
     norms: Array  # squared
-    codes: Array
+    lengths: Array
+    codes: Array  # in panels
     units: Array
     errors: Array
 
@@ -59,7 +61,8 @@ def _catch_up(
     book: Arrays, seen: Projected, classes: ClassMeans, metric: tuple[Array, ...], origin: Array
 ) -> None:
     slots, vectors, versions, seen_versions = book.slots, seen.vectors, book.versions, seen.versions
-    changed = np.zeros(len(classes.weights), np.bool_)
+    changed, codes = np.zeros(len(classes.weights), np.bool_), seen.codes
+    coded = np.empty(vectors.shape[1], np.uint8)
     for slot in _differing(seen_versions, versions):
         _count_in(classes, seen, slot, -1.0)
         changed[seen.labels[slot]] = changed[slots[slot].label] = True
@@ -67,9 +70,12 @@ def _catch_up(
         seen.labels[slot], seen.weights[slot] = slots[slot].label, slots[slot].weight
         project_row(book.means, slot, metric[0], metric[1], metric[2], vectors[slot])
         seen.norms[slot] = squared_length(vectors[slot])
+        seen.lengths[slot] = np.sqrt(seen.norms[slot])
         seen.units[slot], seen.errors[slot] = search.quantise(
-            vectors[slot], search.CODE_RANGE, search.CODE_ZERO, seen.codes[slot]
+            vectors[slot], search.CODE_RANGE, search.CODE_ZERO, coded
         )
+        for j in range(len(coded)):
+            codes[slot // PANEL, j // GROUP, slot % PANEL, j % GROUP] = coded[j]
         _count_in(classes, seen, slot, 1.0)
     for label in range(len(changed)):
         if changed[label]:
@@ -88,6 +94,7 @@ class Index:
         self.codebook, self.metric = codebook, metric
         self.layout = codebook.layout
         capacity, width = codebook.arrays.means.shape
+        groups = -(-width // (GROUP * GROUPS_A_STEP)) * GROUPS_A_STEP
         unseen = np.where(np.arange(capacity) < codebook.size, NONE, codebook.arrays.versions)
         self.projected = Projected(
             versions=unseen,
@@ -95,7 +102,8 @@ class Index:
             weights=np.zeros(capacity),
             vectors=np.zeros((capacity, width), np.float32),
             norms=np.zeros(capacity, np.float32),
-            codes=np.zeros((capacity, width + -width % BLOCK_BYTES), np.uint8),
+            lengths=np.zeros(capacity, np.float32),
+            codes=np.zeros((capacity // PANEL + 1, groups, PANEL, GROUP), np.uint8),
             units=np.zeros(capacity, np.float32),
             errors=np.zeros(capacity, np.float32),
         )
@@ -129,16 +137,20 @@ class Index:
     ) -> tuple[Array, Array]:
         """Slots and squared distances, nearest first. Query i passes over slot `without[i]`.
 
-        A caller that has the queries' dot products with `vectors` can give them up to save time.
+        A caller that has the queries' dot products with `vectors` can give them to save time.
         """
         seen, size = self.projected, self.codebook.size
-        if products is None and len(queries) <= _FEW_QUERIES:
-            codes = seen.codes[:size]
-            bounds = search.bounds_from_codes(queries, codes, seen.units, seen.errors, seen.norms)
-        else:
-            products = queries @ self.vectors.T if products is None else products
-            bounds = search.bounds_from_products(queries, products, seen.norms)
-        if without is not None:
-            bounds[np.arange(len(queries)), without] = np.inf
-            size -= 1
-        return search.nearest(queries, seen.vectors, bounds, min(count, size))
+        count, passed = (
+            min(count, size - (without is not None)),
+            _NOBODY if without is None else without,
+        )
+        if products is not None:
+            return search.nearest_by_products(queries, seen, products, passed, count)
+        if without is None and (device := device_for(queries)):
+            candidates = device.nearest(queries, self.vectors, min(2 * count, size))
+            return search.nearest_among(queries, seen.vectors, candidates, count)
+        return search.nearest_by_codes(queries, seen, size, passed, count)
+
+
+def device_for(queries: Array) -> matrices.Matrices | None:
+    return matrices.elsewhere.get() if len(queries) >= _MANY_QUERIES else None

@@ -1,5 +1,7 @@
 """What a classifier can say of itself: who decided, and which classes look wrong."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +13,7 @@ from .learner import Learner
 
 # A resonator is disputed when, left out, it gives another class this much more than its own.
 _DISPUTE_MARGIN = 0.5
+_MOST_SUSPECTS = 2048
 
 
 @dataclass(frozen=True)
@@ -61,37 +64,32 @@ def explain(learner: Learner, labels: list[Label], vector: Array, solved: bool) 
     ]
 
 
-def summarise(learner: Learner, labels: list[Label]) -> list[ClassSummary]:
-    slots = learner.codebook.slots
-    resonators = np.bincount(slots["label"], minlength=len(labels))
-    alike, separations = _nearest_classes(learner)
-    claimants = _claimants(learner)
-    summaries = []
-    for number, label in enumerate(labels):
-        disputed = (slots["label"] == number) & (claimants >= 0)
-        claims = np.bincount(claimants[disputed], slots["weight"][disputed])
-        separation = separations[number]
-        summaries.append(
-            ClassSummary(
-                label=label,
-                samples=round(learner.class_samples[number]),
-                resonators=int(resonators[number]),
-                most_alike=labels[alike[number]] if alike[number] >= 0 else None,
-                separation=float(separation) if np.isfinite(separation) else None,
-                disputed=round(float(claims.sum())),
-                disputed_by=labels[claims.argmax()] if len(claims) else None,
-            )
-        )
-    return summaries
-
-
-def _nearest_classes(learner: Learner) -> tuple[Array, Array]:
-    classes = len(learner.class_samples)
+def summarise(learner: Learner, labels: list[Label], compare: bool) -> list[ClassSummary]:
+    slots, classes = learner.codebook.slots, len(labels)
+    resonators = np.bincount(slots["label"], minlength=classes)
     alike, separations = np.full(classes, -1), np.full(classes, np.inf)
-    slots = learner.codebook.slots
+    claims: list[Counter[int]] = [Counter() for _ in labels]
+    if compare and np.count_nonzero(resonators) > 1:
+        _find_nearest_classes(learner, alike, separations)
+        for slot, claimant in _disputes(learner):
+            claims[slots["label"][slot]][claimant] += slots["weight"][slot]
+    return [
+        ClassSummary(
+            label=label,
+            samples=round(learner.class_samples[number]),
+            resonators=int(resonators[number]),
+            most_alike=labels[alike[number]] if alike[number] >= 0 else None,
+            separation=float(separations[number]) if np.isfinite(separations[number]) else None,
+            disputed=round(claims[number].total()),
+            disputed_by=labels[claims[number].most_common(1)[0][0]] if claims[number] else None,
+        )
+        for number, label in enumerate(labels)
+    ]
+
+
+def _find_nearest_classes(learner: Learner, alike: Array, separations: Array) -> None:
+    slots, classes = learner.codebook.slots, len(learner.class_samples)
     present = np.unique(slots["label"])
-    if len(present) < 2:
-        return alike, separations
     index = learner.index
     means = index.class_means
     squares = np.square(index.vectors - means[slots["label"]]).sum(axis=1) * slots["weight"]
@@ -107,18 +105,29 @@ def _nearest_classes(learner: Learner) -> tuple[Array, Array]:
         with np.errstate(divide="ignore", invalid="ignore"):
             radii = scatter[own] / index.classes.weights[own]
             separations[own] = np.sqrt(np.maximum(distances.min(axis=1), 0) / radii)
-    return alike, separations
 
 
-def _claimants(learner: Learner) -> Array:
-    """For each resonator, the other class that clearly claims it when it is left out, or -1."""
-    labels = learner.codebook.slots["label"]
-    claimants = np.full(len(labels), -1)
-    testable = np.flatnonzero(np.bincount(labels)[labels] > 1)
-    for start in range(0, len(testable), learner.chunk_rows):
-        slots, index = testable[start : start + learner.chunk_rows], learner.index
+def _suspects(learner: Learner) -> Array:
+    """The resonators that lean most to another class's mean. Testing all would slow each save."""
+    index, labels = learner.index, learner.codebook.slots["label"]
+    slots = np.flatnonzero(np.bincount(labels)[labels] > 1)
+    if len(slots) <= _MOST_SUSPECTS:
+        return slots
+    means, leaning = index.class_means.astype(np.float32), []
+    for part in np.array_split(slots, len(slots) // 512):
+        closeness = index.vectors[part] @ means.T - index.classes.norms.astype(np.float32) / 2
+        own = closeness[np.arange(len(part)), labels[part]]
+        closeness[np.arange(len(part)), labels[part]] = -np.inf
+        leaning.append(closeness.max(axis=1) - own)
+    return np.asarray(slots[np.argsort(np.concatenate(leaning))[-_MOST_SUSPECTS:]])
+
+
+def _disputes(learner: Learner) -> Iterator[tuple[int, int]]:
+    """Resonators that another class clearly claims when they are left out, with that class."""
+    labels, suspects = learner.codebook.slots["label"], _suspects(learner)
+    for start in range(0, len(suspects), learner.chunk_rows):
+        slots, index = suspects[start : start + learner.chunk_rows], learner.index
         evidence = scoring.gather(index, index.vectors[slots], without=slots)
         shares = scoring.blend(evidence, learner.class_samples, learner.tuning.mean_weight).shares
-        margins = shares.max(axis=1) - shares[np.arange(len(slots)), labels[slots]]
-        claimants[slots] = np.where(margins > _DISPUTE_MARGIN, shares.argmax(axis=1), -1)
-    return claimants
+        clear = shares.max(axis=1) - shares[np.arange(len(slots)), labels[slots]] > _DISPUTE_MARGIN
+        yield from zip(slots[clear], shares[clear].argmax(axis=1), strict=True)

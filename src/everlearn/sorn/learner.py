@@ -24,6 +24,7 @@ from .unlabelled import UnlabelledCodebook
 _CHUNK_SCORES = 4_000_000
 # Of the budget, for unlabelled samples, from the first that arrives.
 POOL_SHARE = 1 / 16
+_INDUCING_POINTS = 12_000
 
 
 class Consolidation(NamedTuple):
@@ -183,16 +184,20 @@ class Learner:
         self.tuning = Tuning.ready(metric, calibrate(self._index, self.class_samples))
         if not solve:
             return None
-        if size > limits.MAX_SOLVED_RESONATORS:
-            return (
-                f"{size:,} resonators are more than the {limits.MAX_SOLVED_RESONATORS:,} it solves"
+        centres = size if size <= limits.MAX_SOLVED_RESONATORS else _INDUCING_POINTS
+        probes, found = self.codebook.probes(), None
+        if centres * classes <= limits.MAX_SOLVED_WEIGHTS:
+            found = (
+                regression.solve(self._index, probes)
+                if centres == size
+                else regression.solve_on_fewer(self._index, probes, centres)
             )
-        if size * classes > limits.MAX_SOLVED_WEIGHTS:
+        if not found:
             return (
                 f"{size:,} resonators and {classes:,} classes need more than its "
                 f"{limits.MAX_SOLVED_WEIGHTS:,} weights"
             )
-        solved, left_out = regression.solve(self._index, self.codebook.probes())
+        solved, left_out = found
         calibration = calibrate(self._index, self.class_samples, left_out)
         self.consolidation = Consolidation(solved, calibration)
         return None
@@ -219,8 +224,7 @@ class Learner:
             queries = index.metric.project(self.scaling.apply(vectors[start : start + chunk]))
             products = solved = None
             if consolidation:
-                products = queries @ index.vectors.T
-                solved = consolidation.regression.scores(index, queries, products)
+                solved, products = consolidation.regression.scores(index, queries)
             evidence = scoring.gather(index, queries, products)
             yield evidence, scoring.blend(evidence, self.class_samples, mean_weight, solved)
 

@@ -1,13 +1,13 @@
 """The consolidated readout: one kernel ridge regression over all resonators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from .compiled import Array, kernel
-from .index import Index
+from .index import Index, device_for
 from .vote import SHARPNESS, blur_and_noise
 
 # Small models can afford float64, whose answers do not vary with the batch or the order.
@@ -43,19 +43,50 @@ def _similarities(products: Array, row_norms: Array, column_norms: Array, gamma:
 @dataclass(frozen=True)
 class Regression:
     gamma: float
-    weights: Array  # resonators × classes, in float16 as the file holds them
+    weights: Array  # centres × classes, in float16 as the file holds them
+    centres: Array | None = None  # rows of a smaller codebook; else they are the resonators
 
     @cached_property
     def _working_weights(self) -> Array:
         return self.weights.astype(_precision(len(self.weights)))
 
-    def scores(self, index: Index, queries: Array, products: Array) -> Array:
-        """Near 1 for a query's class and near 0 for others. `products` are with `index.vectors`."""
-        weights, norms = self._working_weights, index.projected.norms[: len(self.weights)]
-        if weights.dtype != products.dtype:
-            queries, vectors = queries.astype(weights.dtype), index.vectors.astype(weights.dtype)
-            products, norms = queries @ vectors.T, _norms(vectors)
-        return np.asarray(_similarities(products, _norms(queries), norms, self.gamma) @ weights)
+    def scores(self, index: Index, queries: Array) -> tuple[Array, Array | None]:
+        """Near 1 for a query's class and near 0 for others.
+
+        Also the queries' products with `index.vectors`, where they were needed on the way.
+        """
+        weights, centres = self._working_weights, index.vectors
+        norms = index.projected.norms[: len(weights)]
+        if self.centres is not None:
+            if "_projected" not in vars(self):
+                vars(self)["_projected"] = (
+                    (found := index.metric.project(self.centres)),
+                    _norms(found),
+                )
+            centres, norms = vars(self)["_projected"]
+        elif weights.dtype != queries.dtype:
+            queries, centres = queries.astype(weights.dtype), centres.astype(weights.dtype)
+            norms = _norms(centres)
+        if len(weights) > _SMALL and (device := device_for(queries)):
+            return device.regress(queries, centres, self.gamma, weights), None
+        products = queries @ centres.T
+        scores = _similarities(products, _norms(queries), norms, self.gamma) @ weights
+        return scores, products if self.centres is None and len(weights) > _SMALL else None
+
+
+def solve_on_fewer(index: Index, probes: Array, size: int) -> tuple[Regression, Array] | None:
+    """As `solve`, with inducing points: the resonators, joined on down to `size` of them.
+
+    None when the classes are so many that even the probes would have to join.
+    """
+    fewer = index.codebook.snapshot()
+    fewer.slots["lottery"] = np.inf
+    fewer.slots["lottery"][probes] = 0
+    fewer.resize(size)
+    if len(kept := np.flatnonzero(fewer.slots["lottery"] == 0)) < len(probes):
+        return None
+    solved, left_out = solve(Index(fewer, index.metric, len(index.classes.weights)), kept)
+    return replace(solved, centres=fewer.means.copy()), left_out
 
 
 def solve(index: Index, probes: Array) -> tuple[Regression, Array]:
@@ -71,10 +102,14 @@ def solve(index: Index, probes: Array) -> tuple[Regression, Array]:
     targets = np.zeros((size, classes), dtype)
     targets[np.arange(size), codebook.slots["label"][order]] = codebook.freshness(order) / blurs
 
-    factor = _factorise(vectors, gamma, noises)
-    solution = linalg.cho_solve((factor, False), targets, check_finite=False)
-    first = size - len(probes)
-    inverse_block = np.linalg.inv(np.triu(factor[first:, first:]).astype(np.float64))
+    first, device = size - len(probes), device_for(vectors) if size > _SMALL else None
+    if found := device and device.solve(vectors, gamma, noises, targets, len(probes)):
+        solution, last_block = found
+    else:
+        factor = _factorise(vectors, gamma, noises)
+        solution = linalg.cho_solve((factor, False), targets, check_finite=False)
+        last_block = factor[first:, first:]
+    inverse_block = np.linalg.inv(np.triu(last_block).astype(np.float64))
     left_out = targets[first:] - solution[first:] / _norms(inverse_block)[:, None]
 
     weights = np.empty((size, classes), np.float16)

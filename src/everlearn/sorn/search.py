@@ -1,13 +1,18 @@
-"""Exact nearest neighbours from cheap lower bounds: a matrix product, or an 8-bit scan."""
+"""Nearest neighbours: a matrix product or an 8-bit scan finds candidates, which are ranked exactly."""
+
+from typing import Any
 
 import numpy as np
 
-from .compiled import Array, kernel, part, squared_distance, squared_length
-from .simd import byte_dots
+from .compiled import Array, inlined, kernel, part, squared_distance, squared_length
+from .simd import GROUP, PANEL, byte_dots
 
 # Generous room for float32 rounding in ‖a‖² + ‖b‖² − 2a·b, as a share of the first two terms.
 _ROUNDING = np.float32(1 - 1e-4)
 CODE_RANGE, CODE_ZERO, _QUERY_RANGE = 127, 128, 63
+# Rounding errors point anywhere, and so move a product by about 1 / √width of their worst.
+_DEVIATIONS = 5.0
+_QUERIES_A_PASS = 32
 
 
 @part
@@ -26,33 +31,75 @@ def quantise(vector: Array, largest: int, zero: int, out: Array) -> tuple[np.flo
 
 
 @kernel
-def bounds_from_products(queries: Array, products: Array, norms: Array) -> Array:
-    """Turn dot products, in place, into lower bounds of squared distances."""
+def nearest_by_products(
+    queries: Array, seen: Any, products: Array, without: Array, count: int
+) -> tuple[Array, Array]:
+    """The `count` nearest slots of each query, ties by slot, and their squared distances.
+
+    `seen` is the index's `Projected`. Unless `without` is empty, query i passes over `without[i]`.
+    """
+    slots, distances = np.zeros((len(queries), count), np.int64), np.empty((len(queries), count))
+    lower, norms = np.empty(products.shape[1], np.float32), seen.norms
     for i in range(len(queries)):
-        own = np.float32(0)
-        for value in queries[i]:
-            own += value * value
-        for j in range(products.shape[1]):
-            products[i, j] = (own + norms[j]) * _ROUNDING - np.float32(2) * products[i, j]
-    return products
+        own, row = np.float32(squared_length(queries[i])), products[i]
+        for j in range(len(lower)):
+            lower[j] = (own + norms[j]) * _ROUNDING - np.float32(2) * row[j]
+        _rank(queries, i, seen.vectors, lower, without, slots[i], distances[i])
+    return slots, distances
 
 
 @kernel
-def bounds_from_codes(
-    queries: Array, codes: Array, units: Array, errors: Array, norms: Array
-) -> Array:
-    """The same from 8-bit codes. For a lone query memory is the limit, and they are a quarter."""
-    bounds = np.empty((len(queries), len(codes)), np.float32)
-    coded, dots = np.zeros((1, codes.shape[1]), np.int8), np.empty(len(codes), np.int32)
+def nearest_by_codes(
+    queries: Array, seen: Any, size: int, without: Array, count: int
+) -> tuple[Array, Array]:
+    """The same from 8-bit codes, which are a quarter of the memory and of the instructions."""
+    slots, distances = np.zeros((len(queries), count), np.int64), np.empty((len(queries), count))
+    codes, lower = seen.codes[: (size + PANEL - 1) // PANEL], np.empty(size, np.float32)
+    most = min(len(queries), _QUERIES_A_PASS)
+    coded = np.zeros((most, codes.shape[1] * GROUP), np.int8)
+    dots, scales = np.empty((most, len(codes) * PANEL), np.int32), np.empty((most, 2), np.float32)
+    units, errors, norms, lengths = seen.units, seen.errors, seen.norms, seen.lengths
+    slack = np.float32(2 * min(1.0, _DEVIATIONS / np.sqrt(queries.shape[1])))
+    for start in range(0, len(queries), most):
+        rows = min(most, len(queries) - start)
+        for i in range(rows):
+            scales[i, 0], scales[i, 1] = quantise(queries[start + i], _QUERY_RANGE, 0, coded[i])
+        byte_dots(codes, coded[:rows], dots)
+        for i in range(rows):
+            own, row = np.float32(squared_length(queries[start + i])), dots[i]
+            offset, unit = np.int32(CODE_ZERO * coded[i].sum()), np.float32(2) * scales[i, 0]
+            reach, error = slack * (np.sqrt(own) + scales[i, 1]), slack * scales[i, 1]
+            for j in range(size):
+                product = np.float32(np.int32(row[j] - offset)) * unit * units[j]
+                most_product = product + reach * errors[j] + error * lengths[j]
+                lower[j] = (own + norms[j]) * _ROUNDING - most_product
+            at = start + i
+            _rank(queries, at, seen.vectors, lower, without, slots[at], distances[at])
+    return slots, distances
+
+
+@kernel
+def nearest_among(
+    queries: Array, vectors: Array, candidates: Array, count: int
+) -> tuple[Array, Array]:
+    """The same from a few candidate slots for each query."""
+    slots = np.zeros((len(queries), count), np.int64)
+    distances = np.full((len(queries), count), np.inf)
     for i in range(len(queries)):
-        unit, error = quantise(queries[i], _QUERY_RANGE, 0, coded[0])
-        byte_dots(codes, coded, 0, dots)
-        row, offset = bounds[i], np.int32(CODE_ZERO * coded.sum())
-        reach = np.float32(np.sqrt(squared_length(queries[i]))) + error
-        for j in range(len(codes)):
-            product = np.float32(np.int32(dots[j] - offset)) * unit * units[j]
-            row[j] = product + reach * errors[j] + error * np.sqrt(norms[j])
-    return bounds_from_products(queries, bounds, norms)
+        for j in candidates[i]:
+            _insert(slots[i], distances[i], j, squared_distance(queries, i, vectors, j))
+    return slots, distances
+
+
+@inlined
+def _insert(best: Array, found: Array, slot: int, distance: float) -> None:
+    count = place = len(best)
+    while place and (distance, slot) < (found[place - 1], best[place - 1]):
+        place -= 1
+        if place + 1 < count:
+            best[place + 1], found[place + 1] = best[place], found[place]
+    if place < count:
+        best[place], found[place] = slot, distance
 
 
 @part
@@ -69,41 +116,34 @@ def _group_minima(lower: Array, groups: int) -> Array:
 @part
 def _lowest_holding(values: Array, count: int) -> np.float32:
     """The lowest value that `count` of the values do not pass."""
-    lowest = np.float32(np.inf)
+    too_low, lowest = np.float32(-np.inf), np.float32(np.inf)
     for value in values:
-        if value < lowest:
-            within = 0
+        if too_low < value < lowest:
+            within = np.int32(0)
             for j in range(len(values)):
-                within += values[j] <= value
-            if within >= count:
-                lowest = value
+                within = np.int32(within + np.int32(values[j] <= value))
+            too_low, lowest = (too_low, value) if within >= count else (value, lowest)
     return lowest
 
 
-@kernel
-def nearest(queries: Array, vectors: Array, bounds: Array, count: int) -> tuple[Array, Array]:
-    """The `count` nearest vectors of each query, ties by slot, and their squared distances."""
-    slots = np.zeros((len(queries), count), np.int64)
-    distances = np.full((len(queries), count), np.inf)
-    size = bounds.shape[1]
-    groups = min(size, 8 * count)
-    for i in range(len(queries)):
-        best, found, lower = slots[i], distances[i], bounds[i]
-        minima = _group_minima(lower, groups)
-        # The likely ones first, which sets a distance that rules out nearly all the rest.
-        floor, limit = np.float32(-np.inf), _lowest_holding(minima, count)
-        for _ in range(2):
-            for group in range(groups):
-                if minima[group] > limit:
-                    continue
-                for j in range(group, size, groups):
-                    if lower[j] <= limit and floor < lower[j] <= found[count - 1]:
-                        distance, place = squared_distance(queries, i, vectors, j), count
-                        while place and (distance, j) < (found[place - 1], best[place - 1]):
-                            place -= 1
-                            if place + 1 < count:
-                                best[place + 1], found[place + 1] = best[place], found[place]
-                        if place < count:
-                            best[place], found[place] = j, distance
-            floor, limit = limit, np.float32(found[count - 1])
-    return slots, distances
+@part
+def _rank(
+    queries: Array, i: int, vectors: Array, lower: Array, without: Array, best: Array, found: Array
+) -> None:
+    """Fill `best` and `found` for query i, given a lower bound of its distance to each vector."""
+    if len(without):
+        lower[without[i]] = np.inf
+    size, count = len(lower), len(best)
+    groups = min(size, max(8 * count, size // 32))
+    minima = _group_minima(lower, groups)
+    found[:] = np.inf
+    # The likely ones first, which sets a distance that rules out nearly all the rest.
+    floor, limit = np.float32(-np.inf), _lowest_holding(minima, count)
+    for _ in range(2):
+        for group in range(groups):
+            if minima[group] > limit:
+                continue
+            for j in range(group, size, groups):
+                if lower[j] <= limit and floor < lower[j] <= found[count - 1]:
+                    _insert(best, found, j, squared_distance(queries, i, vectors, j))
+        floor, limit = limit, np.float32(found[count - 1])

@@ -64,6 +64,8 @@ def dump_classifier(classifier: ResonatorClassifier) -> State:
             _dump_calibration(solved.calibration, state, "regression")
             state.values["regression"]["gamma"] = solved.regression.gamma
             state.arrays["regression.weights"] = solved.regression.weights
+            if solved.regression.centres is not None:
+                state.arrays["regression.centres"] = solved.regression.centres
     return state
 
 
@@ -86,8 +88,11 @@ def restore_classifier(kind: type[_Classifier], state: State) -> _Classifier:
             _restore_metric(state, width), _restore_calibration(state, "vote")
         )
     if "regression" in values:
+        if (centres := state.arrays.get("regression.centres")) is not None:
+            size, dtype = len(centres), learner.codebook.means.dtype
+            centres = state.array("regression.centres", size, width).astype(dtype)
         weights = state.array("regression.weights", size, len(labels))
-        solved = Regression(float(values["regression"]["gamma"]), weights)
+        solved = Regression(float(values["regression"]["gamma"]), weights, centres)
         learner.consolidation = Consolidation(solved, _restore_calibration(state, "regression"))
     classifier._learner, classifier._labels = learner, labels
     classifier._lineage = frozenset(values["lineage"])

@@ -28,7 +28,7 @@ class UnlabelledCodebook(Codebook):
 
     def scatter(self) -> Array:
         recent = self.arrays.lost[: self.clock["lost_rows"]]
-        total: Array = np.einsum("ij,ij->j", recent, recent)
+        total: Array = np.einsum("ij,ij->j", recent, recent, dtype=np.float64)
         return total if self.hidden_scatter is None else total + self.hidden_scatter
 
     def _column_scatter(self) -> Array:

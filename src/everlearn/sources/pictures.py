@@ -73,10 +73,21 @@ def open_picture(item: Any, smallest_side: int | None = None) -> Image.Image:
         raise ContentError(f"{name}: the picture is damaged: {one_line(error)}") from error
 
 
-def _check_size(picture: Image.Image, name: str) -> None:
+def check_pixels(content: bytes, name: str, most: int) -> None:
+    """From the header alone, which is quick."""
+    try:
+        picture = Image.open(io.BytesIO(content), formats=_formats())
+    except Image.DecompressionBombError as error:
+        raise ContentError(f"{name}: has more pixels than the limit of {most:,}") from error
+    except Exception as error:
+        raise ContentError(f"{name}: not a picture in a known format, or damaged") from error
+    _check_size(picture, name, most)
+
+
+def _check_size(picture: Image.Image, name: str, most: int = MAX_PIXELS) -> None:
     width, height = picture.size
-    if not 0 < width * height <= MAX_PIXELS:
-        raise ContentError(f"{name}: is {width:,} × {height:,} pixels; the limit is {MAX_PIXELS:,}")
+    if not 0 < width * height <= most:
+        raise ContentError(f"{name}: is {width:,} × {height:,} pixels; the limit is {most:,}")
 
 
 def _as_rgb(picture: Image.Image, name: str) -> Image.Image:

@@ -10,9 +10,9 @@ from ..streams import Array, Stream
 
 
 class BGD(Trained):
-    CANDIDATES: ClassVar = {"deviation": (0.005, 0.01, 0.02)}
+    CANDIDATES: ClassVar = {"deviation": (0.001, 0.002, 0.005)}
 
-    def __init__(self, stream: Stream, seed: int, deviation: float = 0.01, draws: int = 2):
+    def __init__(self, stream: Stream, seed: int, deviation: float = 0.002, draws: int = 2):
         """The paper draws 10 networks a step. Here they come in opposite pairs."""
         super().__init__(stream, seed)
         self.draws, self.mean = draws, parameters_to_vector(self.weights).detach()

@@ -17,7 +17,7 @@ class DERPlusPlus(Trained):
         self,
         stream: Stream,
         seed: int,
-        alpha: float = 0.1,
+        alpha: float = 0.5,
         beta: float = 1.0,
         memory: int = 2000,
         rate: float = 0.03,

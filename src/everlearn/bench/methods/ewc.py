@@ -11,10 +11,10 @@ from .anchored import Anchored
 
 
 class EWC(Anchored):
-    CANDIDATES: ClassVar = {"strength": (1e2, 1e4, 1e6)}
+    CANDIDATES: ClassVar = {"strength": (3, 10, 30)}
     keeps_old_anchors = True
 
-    def __init__(self, stream: Stream, seed: int, strength: float = 1e2, rate: float = 0.03):
+    def __init__(self, stream: Stream, seed: int, strength: float = 3, rate: float = 0.1):
         super().__init__(stream, seed, strength, rate)
 
     def end_task(self) -> None:
@@ -27,6 +27,7 @@ class EWC(Anchored):
 
 
 class OnlineEWC(EWC):
+    CANDIDATES: ClassVar = {"strength": (100, 10_000, 1_000_000)}
     keeps_old_anchors = False
 
     def __init__(self, stream: Stream, seed: int, strength: float = 1e4, rate: float = 0.03):

@@ -28,7 +28,7 @@ def _overlaps(rows: Array, weights: Array) -> Array:
 class FuzzyART(OnFeatures):
     CANDIDATES: ClassVar = {"vigilance": (0.8, 0.85, 0.9)}
 
-    def __init__(self, stream: Stream, seed: int, vigilance: float = 0.85, rate: float = 0.1):
+    def __init__(self, stream: Stream, seed: int, vigilance: float = 0.9, rate: float = 0.1):
         super().__init__(stream)
         self.vigilance, self.rate, self.categories = vigilance, rate, dict[int, Array]()
 

@@ -17,7 +17,7 @@ class GEM(Trained):
     CANDIDATES: ClassVar = {"margin": (0.0, 0.1, 0.5)}
 
     def __init__(
-        self, stream: Stream, seed: int, margin: float = 0.1, memory: int = 2000, rate: float = 0.03
+        self, stream: Stream, seed: int, margin: float = 0.5, memory: int = 2000, rate: float = 0.03
     ):
         super().__init__(stream, seed, rate)
         self.margin, self.each, self.batch = margin, memory // len(stream.tasks), 100

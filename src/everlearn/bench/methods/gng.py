@@ -56,7 +56,7 @@ class _Gas:
 class GrowingGas(OnFeatures):
     CANDIDATES: ClassVar = {"period": (5, 10, 25)}  # λ, the samples between insertions
 
-    def __init__(self, stream: Stream, seed: int, period: int = 10):
+    def __init__(self, stream: Stream, seed: int, period: int = 5):
         super().__init__(stream)
         self.period, self.gases = period, dict[int, _Gas]()
 

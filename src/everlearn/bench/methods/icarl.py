@@ -12,9 +12,9 @@ from ..streams import Array, Stream
 
 
 class ICaRL(Trained):
-    CANDIDATES: ClassVar = {"rate": (0.003, 0.01, 0.03)}
+    CANDIDATES: ClassVar = {"rate": (0.01, 0.03, 0.1)}
 
-    def __init__(self, stream: Stream, seed: int, memory: int = 2000, rate: float = 0.01):
+    def __init__(self, stream: Stream, seed: int, memory: int = 2000, rate: float = 0.03):
         super().__init__(stream, seed, rate)
         self.memory, self.exemplars = memory, dict[int, Tensor]()
         self.task_data: list[tuple[Tensor, Tensor]] = []

@@ -7,9 +7,9 @@ from .anchored import Anchored
 
 
 class MAS(Anchored):
-    CANDIDATES: ClassVar = {"strength": (0.3, 3, 30)}
+    CANDIDATES: ClassVar = {"strength": (3, 30, 300)}
 
-    def __init__(self, stream: Stream, seed: int, strength: float = 3, rate: float = 0.03):
+    def __init__(self, stream: Stream, seed: int, strength: float = 30, rate: float = 0.03):
         super().__init__(stream, seed, strength, rate)
 
     def end_task(self) -> None:

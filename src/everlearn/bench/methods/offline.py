@@ -10,9 +10,9 @@ from .features import OnFeatures
 
 
 class Probe(OnFeatures):
-    CANDIDATES: ClassVar = {"c": (10, 30, 100)}
+    CANDIDATES: ClassVar = {"c": (3, 10, 30)}
 
-    def __init__(self, stream: Stream, seed: int, c: float = 30):
+    def __init__(self, stream: Stream, seed: int, c: float = 10):
         super().__init__(stream)
         self.c, self.x, self.y = c, list[Array](), list[Array]()
         self.probe: Any = None

@@ -16,9 +16,9 @@ class Plain(Trained):
 class Undertrained(Trained):
     """A tiny rate, small initial weights and a squared hinge, which leaves right answers alone."""
 
-    CANDIDATES: ClassVar = {"rate": (2e-4, 5e-4, 1e-3)}
+    CANDIDATES: ClassVar = {"rate": (1e-4, 2e-4, 5e-4)}
 
-    def __init__(self, stream: Stream, seed: int, rate: float = 5e-4):
+    def __init__(self, stream: Stream, seed: int, rate: float = 2e-4):
         super().__init__(stream, seed, rate)
 
     def make_network(self, stream: Stream) -> Any:

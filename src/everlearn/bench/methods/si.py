@@ -11,9 +11,9 @@ _DAMPING = 0.1  # ξ
 
 
 class SI(Anchored):
-    CANDIDATES: ClassVar = {"strength": (3, 30, 300)}
+    CANDIDATES: ClassVar = {"strength": (1, 3, 10)}
 
-    def __init__(self, stream: Stream, seed: int, strength: float = 30, rate: float = 0.03):
+    def __init__(self, stream: Stream, seed: int, strength: float = 1, rate: float = 0.1):
         super().__init__(stream, seed, strength, rate)
         self.paths = [torch.zeros_like(weight) for weight in self.weights]
 

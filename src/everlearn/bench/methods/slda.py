@@ -12,7 +12,7 @@ from .features import WithMeans
 class StreamingLDA(WithMeans):
     CANDIDATES: ClassVar = {"shrinkage": (0.001, 0.01, 0.1)}  # in units of the mean variance
 
-    def __init__(self, stream: Stream, seed: int, shrinkage: float = 0.01):
+    def __init__(self, stream: Stream, seed: int, shrinkage: float = 0.1):
         super().__init__(stream)
         self.products, self.shrinkage = np.zeros((stream.width,) * 2), shrinkage
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from ..measures import state_bytes
 from ..methods import METHODS
-from ..streams import Draw, Scenario, Stream
 from ..scenarios import SCENARIOS
+from ..streams import Draw, Scenario, Stream
 from . import Panel, Trial, percent
 
 _CIFAR100, _ACCURACY = "split-cifar100", "accuracy, %"

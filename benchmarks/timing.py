@@ -1,0 +1,41 @@
+"""Time and memory."""
+
+import subprocess
+import time
+import tracemalloc
+
+
+def seconds(work, repeats=3) -> float:
+    """The best of a few runs, which leaves out compiling."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def alternating(*works, rounds=4) -> list[float]:
+    """The best time of each. They take turns, so that a busy moment does not favour one."""
+    times = [[seconds(work, 1) for work in works] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
+def compared(count, ours, theirs) -> dict:
+    """From the seconds that each took for `count` samples."""
+    each = {"everlearn": ours / count, "peer": theirs / count}
+    rounded = {name: float(f"{value:.3g}") for name, value in each.items()}
+    return {"seconds each": rounded, "ratio": round(theirs / ours, 2)}
+
+
+def added_megabytes(work) -> int:
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return round(peak / 1e6)
+
+
+def launched(*command):
+    """A function that runs the command in a new process."""
+    return lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True)

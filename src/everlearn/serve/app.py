@@ -1,0 +1,67 @@
+"""The whole application: the API, the page, the docs and the metrics."""
+
+import json
+from importlib import resources
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.staticfiles import StaticFiles
+
+from .. import __version__
+from ..errors import EverlearnError
+from ..report.pages import filled
+from .access import Access, Gate
+from .api import Api
+from .metrics import Metrics, Timed
+from .refusals import answer_for
+from .service import Service
+
+
+def create_app(service: Service, access: Access | None = None) -> FastAPI:
+    """For a `Service` from `serving`. `everlearn serve` runs this under uvicorn."""
+    # FastAPI's own docs pages load their scripts from another host.
+    app = FastAPI(title="everlearn", version=__version__, docs_url=None, redoc_url=None)
+    metrics, access = Metrics(service), access or Access()
+    app.include_router(Api(service, metrics).router())
+    page = (resources.files(__package__) / "static/index.html").read_bytes()
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        """Liveness. It needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def prometheus_metrics() -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def teaching_page() -> Response:
+        return HTMLResponse(page)
+
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> Response:
+        return HTMLResponse(filled("api.html", api=app.openapi(), dumps=json.dumps))
+
+    async def refuse(_: Request, error: Exception) -> Response:
+        return (
+            Response(status_code=400) if isinstance(error, ClientDisconnect) else answer_for(error)
+        )
+
+    for kind in (EverlearnError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, refuse)
+    app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
+    app.add_middleware(Gate, access=access)
+    app.add_middleware(Timed, metrics=metrics)
+    if access.token:
+        _document_token(app.openapi())
+    return app
+
+
+def _document_token(api: dict[str, Any]) -> None:
+    api["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    api["security"], api["paths"]["/healthz"]["get"]["security"] = [{"token": []}], []
