@@ -123,8 +123,15 @@ def links(validation=False, size=500, steps=5000):
     network = SORN(size).partial_fit(x[:steps])
     paper = PaperSORN(novelty_scale=0, prune_threshold=0).partial_fit(x[:size])
     paper.set_params(novelty_scale=1e9)
-    times = [seconds(lambda n=n: n.partial_fit(x[-steps:]), 1) for n in (network, paper)]
-    return {**compared(steps, *times), "sizes": [network.n_resonators_, paper.n_resonators_]}
+    later = [iter(np.split(x[steps:], 5)) for _ in range(2)]
+    ours, theirs = (
+        lambda: network.partial_fit(next(later[0])),
+        lambda: paper.partial_fit(next(later[1])),
+    )
+    return {
+        **compared(len(x[steps:]) / 5, *alternating(ours, theirs, rounds=5)),
+        "sizes": [network.n_resonators_, paper.n_resonators_],
+    }
 
 
 SCENARIOS = {

@@ -110,8 +110,8 @@ def _parts(pictures: list[tuple[Path, int, bool]]) -> list[Part]:
 def _core50(folder: Path) -> list[Part]:
     if not (paths := sorted(folder.glob("s*/o*/C_*.png"), key=lambda path: path.name)):
         raise UnavailableError(
-            f"it must be fetched by hand: unpack core50_128x128.zip, from vlomonaco.github.io/core50, "
-            f"so that there is a {folder / 's1/o1'}"
+            f"it must be fetched by hand: unpack core50_128x128.zip, from "
+            f"vlomonaco.github.io/core50, so that there is a {folder / 's1/o1'}"
         )
     numbers = [(path, int(path.parent.name[1:]), int(path.parents[1].name[1:])) for path in paths]
     return _parts([(path, o - 1, s in _CORE50_TEST_RECORDINGS) for path, o, s in numbers])

@@ -45,7 +45,8 @@ for command in (
 ):
     # -1 is a label, not an option.
     takes_labels = command in (forget.forget, rename.rename)
-    app.command(context_settings={"ignore_unknown_options": takes_labels})(command)
+    kind = learn.Command if command is learn.learn else None
+    app.command(cls=kind, context_settings={"ignore_unknown_options": takes_labels})(command)
 
 
 def _show_version(asked: bool) -> None:

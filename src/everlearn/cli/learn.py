@@ -1,11 +1,27 @@
+import re
 from dataclasses import replace as changed
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 from ..sources.samples import Reading
 from . import options
 from .output import contents, counted, say, say_json
+
+_ADDRESS = re.compile(r"auto|local|\w+://.+|.+:\d+")
+
+
+class Command(TyperCommand):
+    """Typer has no options whose value may be left out."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [
+            "--ray=local" if word == "--ray" and not _ADDRESS.fullmatch(after) else word
+            for word, after in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, words)
 
 
 @options.reads_tables
@@ -28,6 +44,13 @@ def learn(
     strict: options.Strict = False,
     device: options.Device = None,
     precision: options.PrecisionChoice = options.Precision.auto,
+    ray: Annotated[
+        str | None,
+        Option(
+            metavar="[ADDRESS]",
+            help="Learn shards on a Ray cluster: at HOST:PORT, or `auto`, or else started here.",
+        ),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Teach a model, and create it if need be.
@@ -49,7 +72,12 @@ def learn(
         half_life=half_life,
     )
     lesson = learning.Lesson(encoder, device, settings, replace, correct, strict, precision.value)
-    done = learning.learn(model, sources, changed(reading, label=label), lesson)
+    teacher: Any = learning.teach
+    if ray:
+        from ..cluster.sources import teach
+
+        teacher = partial(teach, ray)
+    done = learning.learn(model, sources, changed(reading, label=label), lesson, teacher)
     if as_json:
         say_json(
             {"learned": done.samples, "skipped": done.skipped, "new_classes": done.new_classes}

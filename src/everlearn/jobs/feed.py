@@ -1,9 +1,10 @@
 """A source's samples as the vectors and labels that a model takes."""
 
+import copy
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -82,13 +83,13 @@ class Feed:
 
     def __init__(self, model: Model, label: str | None = None, strict: bool = False):
         self.skipped = 0
-        self._model, self._label, self._strict = model, label, strict
+        self.model, self._label, self._strict = model, label, strict
         self._label_kind = label_kind(model)
         self._rows_named = 0
         self.width: int | None = getattr(model.classifier, "n_features_in_", None)
 
     def check_kind(self, source: Source) -> None:
-        encoder = self._model.encoder
+        encoder = self.model.encoder
         if source.kind != encoder.kind:
             raise InputError(
                 f"{source.name}: holds {source.kind}, but the model's encoder, {encoder.name}, "
@@ -108,27 +109,39 @@ class Feed:
             size += len(batch.places) + len(batch.skipped)
         return size
 
+    def settle(self, source: Source) -> None:
+        """Take the labels' kind and the width from a source's start, for others to agree on."""
+        if batch := next((batch for batch in source.batches() if batch.places), None):
+            self._labels(batch)
+            if source.kind == "vectors":
+                self._checked(batch)
+
+    def for_model(self, model: Any) -> "Feed":
+        twin = copy.copy(self)
+        twin.model = model
+        return twin
+
     def samples(self, source: Source, size: int | None, title: str | None) -> Iterator[Samples]:
         """Without a `title` there is no progress bar."""
-        given = 0
+        samples = None
         with progress(f"{title} {source.name}", size, shown=bool(title)) as advance:
-            # On a GPU, decoding, encoding and learning overlap.
-            busy = source.kind != "vectors" and self._model._loaded().on_gpu
-            batches = (
-                _joined(source.batches(), _GPU_INPUTS)
-                if busy and not source.is_video
-                else source.batches()
-            )
-            for batch, vectors, errors in ahead(self._embed, batches, 3 if busy else 1):
-                for message in batch.skipped:
-                    self._rows_named += 1
-                    self._skip(message, quietly=self._rows_named > _MOST_ROWS_NAMED)
-                if batch.places and len((samples := self._kept(batch, vectors, errors)).vectors):
-                    given += len(samples.vectors)
-                    yield samples
-                advance(len(batch.places) + len(batch.skipped))
-        if not given:
+            for samples in self.usable(source, advance):
+                yield samples
+        if not samples:
             raise ContentError(f"{source.name}: has no usable samples")
+
+    def usable(self, source: Source, advance: Callable[[int], object] = int) -> Iterator[Samples]:
+        # On a GPU, decoding, encoding and learning overlap.
+        busy, batches = source.kind != "vectors" and self.model._loaded().on_gpu, source.batches()
+        if busy and not source.is_video:
+            batches = _joined(batches, _GPU_INPUTS)
+        for batch, vectors, errors in ahead(self._embed, batches, 3 if busy else 1):
+            for message in batch.skipped:
+                self._rows_named += 1
+                self._skip(message, quietly=self._rows_named > _MOST_ROWS_NAMED)
+            if batch.places and len((samples := self._kept(batch, vectors, errors)).vectors):
+                yield samples
+            advance(len(batch.places) + len(batch.skipped))
 
     def _skip(self, message: str, quietly: bool = False) -> None:
         if self._strict:
@@ -155,11 +168,11 @@ class Feed:
     def _embed(self, batch: Batch) -> tuple[Batch, Any, dict[int, EverlearnError]]:
         """It runs on another thread, and so only notes what it cannot read."""
         errors: dict[int, EverlearnError] = {}
-        encodes = batch.places and self._model.encoder.kind != "vectors"
-        return batch, encodes and self._model.embed(batch.inputs, errors.__setitem__), errors
+        encodes = batch.places and self.model.encoder.kind != "vectors"
+        return batch, encodes and self.model.embed(batch.inputs, errors.__setitem__), errors
 
     def _kept(self, batch: Batch, vectors: Array, errors: dict[int, EverlearnError]) -> Samples:
-        labels, kind = self._labels(batch), self._model.encoder.kind
+        labels, kind = self._labels(batch), self.model.encoder.kind
         names = batch.inputs if kind == "texts" else batch.places
         if kind == "vectors":
             return Samples(self._checked(batch), labels, batch.inputs, names)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,30 +43,43 @@ class Learned(NamedTuple):
     new_classes: int
 
 
-def learn(path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson) -> Learned:
+class Taught(NamedTuple):
+    samples: int
+    labels: set[Label]
+
+
+def teach(feed: Feed, sources: Sequence[Source], lesson: Lesson) -> Taught:
+    model, sizes = feed.model, [feed.check(source) for source in sources]
+    to_replace, taught, count = set(model.classes if lesson.replace else ()), set[Label](), 0
+    for source, size in zip(sources, sizes, strict=True):
+        for vectors, labels, *_ in feed.samples(source, size, "Learning"):
+            with concerning(source.name):
+                for label in sorted(to_replace.intersection(labels) - taught):
+                    model.forget(label)
+                learner = model.classifier
+                (learner.correct if lesson.correct else learner.partial_fit)(vectors, labels)
+            taught.update(labels)
+            count += len(labels)
+        if (repeats := model.classifier._take_repeats()) and not lesson.correct:
+            log.warning(
+                f"{source.name}: at least {repeats:,} of its samples were already learned, and "
+                "now count twice; --replace teaches classes afresh"
+            )
+    return Taught(count, taught)
+
+
+def learn(
+    path: Path,
+    paths: Sequence[Path],
+    reading: Reading,
+    lesson: Lesson,
+    teacher: Callable[[Feed, Sequence[Source], Lesson], Taught] = teach,
+) -> Learned:
     with writing(path):
         open_model = _existing if path.expanduser().exists() else _new
         model, sources = open_model(path, paths, reading, lesson)
         feed, known = Feed(model, reading.label, lesson.strict), set(model.classes)
-        sizes = [feed.check(source) for source in sources]
-        taught: set[Label] = set()
-        count = 0
-        for source, size in zip(sources, sizes, strict=True):
-            for vectors, labels, *_ in feed.samples(source, size, "Learning"):
-                with concerning(source.name):
-                    for label in (
-                        sorted(known.intersection(labels) - taught) if lesson.replace else ()
-                    ):
-                        model.forget(label)
-                    learner = model.classifier
-                    (learner.correct if lesson.correct else learner.partial_fit)(vectors, labels)
-                taught.update(labels)
-                count += len(labels)
-            if (repeats := model.classifier._take_repeats()) and not lesson.correct:
-                log.warning(
-                    f"{source.name}: at least {repeats:,} of its samples were already learned, and "
-                    "now count twice; --replace teaches classes afresh"
-                )
+        count, taught = teacher(feed, sources, lesson)
         if not known and sources[0].columns:
             model.classifier.feature_names_in_ = np.array(sources[0].columns, dtype=object)
         _warn_of_twins(model.classes, taught - known)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from . import growth
-from .compiled import Array
+from .compiled import Array, aligned_zeros
 from .growth import CLOCK, CORRECTION, NONE, ORDINARY, PROBE, SLOT, Arrays
 from .scaling import UNIT_GRID
 
@@ -310,7 +310,7 @@ class Codebook:
 
     def _allocate(self, means: Array, slots: Array, capacity: int, labels: int) -> None:
         self.arrays = self.arrays._replace(
-            means=np.zeros((capacity, self.width), self.arrays.means.dtype),
+            means=aligned_zeros((capacity, self.width), self.arrays.means.dtype),
             slots=np.zeros(capacity, SLOT),
             versions=np.zeros(capacity, np.int64),
             heads=np.empty(labels, np.int64),

@@ -1,15 +1,17 @@
 """What all compiled kernels share."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_CACHE_LINE = 64
 
 
 # Sums may be reordered, but infinities keep their meaning.
@@ -33,6 +35,13 @@ def part(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """For the innermost functions: a call would cost as much as their work, in reference counts."""
     return cast(_Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Starting on a cache line, so that no vector load has to fetch two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import matrices, search
 from .codebook import Codebook
-from .compiled import Array, kernel, part, squared_length
+from .compiled import Array, aligned_zeros, kernel, part, squared_length
 from .growth import NONE, Arrays
 from .metric import Metric, project_row
 from .simd import GROUP, GROUPS_A_STEP, PANEL
@@ -92,7 +92,7 @@ class Index:
 
     def __init__(self, codebook: Codebook, metric: Metric, classes: int):
         self.codebook, self.metric = codebook, metric
-        self.layout = codebook.layout
+        self.layout, self._step = codebook.layout, NONE
         capacity, width = codebook.arrays.means.shape
         groups = -(-width // (GROUP * GROUPS_A_STEP)) * GROUPS_A_STEP
         unseen = np.where(np.arange(capacity) < codebook.size, NONE, codebook.arrays.versions)
@@ -100,10 +100,10 @@ class Index:
             versions=unseen,
             labels=np.zeros(capacity, np.int64),
             weights=np.zeros(capacity),
-            vectors=np.zeros((capacity, width), np.float32),
+            vectors=aligned_zeros((capacity, width), np.float32),
             norms=np.zeros(capacity, np.float32),
             lengths=np.zeros(capacity, np.float32),
-            codes=np.zeros((capacity // PANEL + 1, groups, PANEL, GROUP), np.uint8),
+            codes=aligned_zeros((capacity // PANEL + 1, groups, PANEL, GROUP), np.uint8),
             units=np.zeros(capacity, np.float32),
             errors=np.zeros(capacity, np.float32),
         )
@@ -117,6 +117,9 @@ class Index:
             self.classes = ClassMeans(
                 *(np.concatenate([old, np.zeros((added, *old.shape[1:]))]) for old in self.classes)
             )
+        if self._step == self.codebook.step:
+            return
+        self._step = self.codebook.step
         metric = self.metric.centre, self.metric.scale, self.metric.whitener
         _catch_up(self.codebook.arrays, self.projected, self.classes, metric, self.origin)
 

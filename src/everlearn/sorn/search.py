@@ -1,4 +1,4 @@
-"""Nearest neighbours: a matrix product or an 8-bit scan finds candidates, which are ranked exactly."""
+"""Nearest neighbours: a matrix product or an 8-bit scan finds candidates, to be ranked exactly."""
 
 from typing import Any
 

@@ -1,0 +1,165 @@
+"""A model for each shard of a Ray Dataset, and their merge.
+
+A shard's model follows from its rows alone, and Ray gives each task's result once. So a killed
+worker's shard is learned again from the start, and no sample counts twice.
+"""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import ray
+import ray.data
+
+from ..encoders import Encoder
+from ..encoders.spec import EncoderSpec
+from ..errors import EverlearnError, InputError
+from ..estimators import SORNClassifier
+from ..model import Model
+from ..progress import progress
+from .connection import connected
+
+# Enough that merging costs less than learning, and few enough to hold in a worker's memory.
+SHARD_ROWS = {"pictures": 10_000, "texts": 50_000, "vectors": 50_000}
+_MOST_WAITING_MERGES = 32
+_networks: dict[str, Encoder] = {}  # a worker's, kept between its shards
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a worker makes an empty model like the user's."""
+
+    encoder: EncoderSpec
+    device: str | None
+    precision: str
+    settings: dict[str, Any]
+
+    @classmethod
+    def like(cls, model: Model) -> "Recipe":
+        if model.classifier.half_life is not None:
+            raise InputError(
+                "a model with a half-life needs its samples in order; shards have none"
+            )
+        return cls(model.encoder, model.device, model.precision, model.classifier.get_params())
+
+    def model(self) -> Model:
+        model = Model(self.encoder, self.device, precision=self.precision, **self.settings)
+        if self.encoder.kind != "vectors":
+            model._network = _networks.get(repr(self))
+            _networks[repr(self)] = model._loaded()
+        return model
+
+
+class Learned(NamedTuple):
+    classifier: SORNClassifier
+    notes: list[Any]  # what `teach` returned for each shard
+
+
+Teach = Callable[[Model, dict[str, Any]], Any]
+
+
+def learn(
+    dataset: ray.data.Dataset,
+    model: Model,
+    input_column: str = "input",
+    label_column: str = "label",
+    shard_rows: int | None = None,
+) -> Model:
+    """Teach `model` every row of a Ray Dataset, or none of them, and consolidate it.
+
+    Parameters
+    ----------
+    dataset
+        Its inputs are what `Model.learn` takes: picture paths, bytes or arrays, texts, or vectors.
+    model
+        New or trained. Workers use its encoder and settings.
+    shard_rows
+        The rows that a worker learns before its model is merged with the others.
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"give a Model to teach, not a {type(model).__name__}")
+    with connected():
+        for column in (input_column, label_column):
+            if column not in (columns := dataset.columns() or []):
+                raise InputError(f"the dataset has no column {column!r}, only {columns}")
+        rows = shard_rows or SHARD_ROWS[model.encoder.kind]
+        shards = dataset.select_columns([input_column, label_column])
+        teach = partial(_teach_columns, input_column, label_column)
+        model.classifier.merge(learn_shards(shards, rows, Recipe.like(model), teach).classifier)
+    return model.consolidate()
+
+
+def _teach_columns(inputs: str, labels: str, model: Model, batch: dict[str, Any]) -> None:
+    column = batch[inputs]
+    model.learn(list(column) if column.dtype == object else column, batch[labels])
+
+
+def learn_shards(dataset: ray.data.Dataset, rows: int, recipe: Recipe, teach: Teach) -> Learned:
+    wants_gpu = recipe.encoder.kind != "vectors" and recipe.device != "cpu"
+    resources = ray.cluster_resources()
+    gpus = resources.get("GPU", 0) if wants_gpu else 0
+    # A GPU needs many cores to decode for it. Two are left for reading and merging.
+    cores = max((resources.get("CPU", 1) - 2) // gpus, 1) if gpus else 1
+    results = dataset.repartition(target_num_rows_per_block=rows).map_batches(
+        partial(_learn_shard, recipe, teach), batch_size=None, num_cpus=cores, num_gpus=min(gpus, 1)
+    )
+    results.context.enable_progress_bars = results.context.print_on_execution_start = False
+    notes: list[Any] = []
+
+    def classifiers() -> Iterator[SORNClassifier]:
+        with progress("Learning shards", None) as advance:
+            for batch in results.iter_batches(batch_size=None, prefetch_batches=0):
+                for found in map(pickle.loads, batch["result"]):
+                    if isinstance(found, EverlearnError):
+                        raise found
+                    notes.append(found[1])
+                    yield found[0]
+                    advance(1)
+
+    return Learned(_merge_in_a_tree(classifiers()), notes)
+
+
+def _learn_shard(recipe: Recipe, teach: Teach, batch: dict[str, Any]) -> dict[str, Any]:
+    """A user's mistake travels as a result, since Ray would wrap it in a traceback and log it."""
+    result: Any
+    try:
+        model = recipe.model()
+        note = teach(model, batch)
+        result = model.classifier, note
+    except EverlearnError as error:
+        result = error
+    return {"result": np.array([pickle.dumps(result)], object)}
+
+
+def _merged(left: SORNClassifier, right: SORNClassifier) -> SORNClassifier:
+    return left.merge(right)
+
+
+def _merge_in_a_tree(classifiers: Iterable[SORNClassifier]) -> SORNClassifier:
+    """As in counting in binary: two trees of one height join, so few are held at once."""
+    merge: Any = ray.remote(_merged)
+    trees: list[tuple[int, Any]] = []
+    waiting: list[Any] = []
+    for classifier in classifiers:
+        height, tree = 0, ray.put(classifier)
+        while trees and trees[-1][0] == height:
+            height, tree = height + 1, merge.remote(trees.pop()[1], tree)
+            waiting.append(tree)
+        trees.append((height, tree))
+        if len(waiting) > _MOST_WAITING_MERGES:
+            _, waiting = ray.wait(
+                waiting, num_returns=len(waiting) - _MOST_WAITING_MERGES, fetch_local=False
+            )
+    if not trees:
+        raise InputError("the dataset has no rows")
+    _, tree = trees.pop()
+    while trees:
+        tree = merge.remote(trees.pop()[1], tree)
+    try:
+        whole: SORNClassifier = ray.get(tree)
+    except EverlearnError as error:
+        raise getattr(error, "cause", error) from None
+    return whole
