@@ -1,0 +1,94 @@
+"""On a real local Ray with two workers."""
+
+import ipaddress
+import os
+import signal
+
+import numpy as np
+import psutil
+import pytest
+import ray.data
+
+from benchmarks.cluster import two_workers
+from everlearn import EverlearnError, Model, cluster
+from everlearn.cluster import shards
+from tests.synthetic import blobs, picture_folder
+
+pytestmark = pytest.mark.xdist_group("ray")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def local_ray():
+    with cluster.connected(cpus=2):
+        yield
+
+
+def dataset(x, y):
+    return ray.data.from_items([{"input": row, "label": n} for row, n in zip(x, y, strict=True)], override_num_blocks=2)
+
+
+def counts(model):
+    return {c.label: c.samples for c in model.classifier.summarise_classes(compare=False)}
+
+
+def test_it_keeps_to_loopback_and_starts_no_dashboard():
+    children = psutil.Process().children(recursive=True)
+    commands = " ".join(word for child in children for word in child.cmdline())
+    assert "raylet" in commands and "dashboard.py" not in commands
+    ends = [c.laddr for child in children for c in child.net_connections() if c.status == "LISTEN"]
+    assert ends and all(ipaddress.ip_address(e.ip.removeprefix("::ffff:")).is_loopback for e in ends)
+
+
+def test_a_killed_worker_changes_no_count(tmp_path, monkeypatch):
+    marker, teach = tmp_path / "killed", shards._teach_columns
+
+    def teach_and_die_once(*arguments):
+        teach(*arguments)
+        if 2 in arguments[-1]["label"] and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr(shards, "_teach_columns", teach_and_die_once)
+    x, y = blobs(4, 200)
+    model = Model("vectors", max_resonators=100).learn(x[:7], [9] * 7)
+    cluster.learn(dataset(x, y), model, shard_rows=150)
+    assert marker.exists()
+    assert counts(model) == {0: 200, 1: 200, 2: 200, 3: 200, 9: 7}
+    assert model.classifier.n_resonators_ == 100
+
+
+def test_a_bad_row_teaches_nothing():
+    (x, y), model = blobs(), Model("vectors")
+    with pytest.raises(EverlearnError, match="no column 'y'"):
+        cluster.learn(dataset(x, y), model, label_column="y")
+    x[-1, 0] = np.nan
+    with pytest.raises(EverlearnError, match="NaN"):
+        cluster.learn(dataset(x, y), model, shard_rows=50)
+    assert not model.classes
+
+
+def test_the_command_with_tables(everlearn):
+    x, y = blobs(3, 900)
+    np.savez("a.npz", x=x[:2000], y=y[:2000])
+    np.savez("b.npz", x=x[2000:], y=y[2000:])
+    assert everlearn("learn", "m", "--ray", "a.npz", "b.npz", "--json").json["learned"] == 2700
+    assert everlearn("learn", "m", "b.npz", "--replace", "--ray").status == 0
+    assert counts(Model.load("m")) == {0: 900, 1: 900, 2: 700}
+    x[1500, 0] = np.inf
+    np.savez("bad.npz", x=x, y=y)
+    assert everlearn("learn", "m", "bad.npz", "--ray").failed_with("bad.npz", "infinity")
+    assert everlearn("learn", "m", "a.npz", "--ray", "--correct").failed_with("--correct")
+
+
+def test_the_command_with_pictures(everlearn, tiny_encoders, tmp_path):
+    (picture_folder(tmp_path / "photos") / "red/broken.png").write_text("not a picture")
+    done = everlearn("learn", "m", "photos", "--encoder", tiny_encoders / "pictures", "--ray", "--json")
+    assert done.json == {"learned": 12, "skipped": 1, "new_classes": 3}
+    assert "broken.png" in done.err
+    assert everlearn("evaluate", "m", "photos", "--json").json["accuracy"] == 1
+
+
+@pytest.mark.real_data
+def test_shards_score_like_one_process():
+    figures = two_workers()
+    assert figures["on Ray"] >= figures["one process"] - 0.7
