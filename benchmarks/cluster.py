@@ -21,7 +21,10 @@ def two_workers(validation=False, shard_rows=6250):
         dataset = dataset.zip(ray.data.from_numpy(split.y).rename_columns({"data": "label"}))
         model = cluster.learn(dataset, Model("vectors"), shard_rows=shard_rows)
     accuracy = accuracy_on(split.test_x, split.test_y)
-    return {"on Ray": accuracy(model.classifier), "one process": accuracy(learn(split).consolidate())}
+    return {
+        "on Ray": accuracy(model.classifier),
+        "one process": accuracy(learn(split).consolidate()),
+    }
 
 
 def merging(validation=False):

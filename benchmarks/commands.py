@@ -9,6 +9,8 @@ import numpy as np
 from everlearn import Model
 from everlearn.bench.datasets import folder
 from everlearn.bench.streams import Task, few
+from everlearn.encoders.files import locate
+from everlearn.encoders.spec import DINOV2_SMALL, MINILM
 
 from . import data
 from .measures import learn, percent
@@ -20,9 +22,9 @@ TRANSFORMERS = """
 import sys, time, torch
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModel
-name, paths = "facebook/dinov2-small", sys.argv[1:]
-processor = AutoImageProcessor.from_pretrained(name, local_files_only=True)
-network, start = AutoModel.from_pretrained(name, local_files_only=True), time.perf_counter()
+name, *paths = sys.argv[1:]
+processor = AutoImageProcessor.from_pretrained(name)
+network, start = AutoModel.from_pretrained(name), time.perf_counter()
 for first in range(0, len(paths), 32):
     pictures = [Image.open(path).convert("RGB") for path in paths[first : first + 32]]
     with torch.inference_mode():
@@ -32,9 +34,9 @@ print(time.perf_counter() - start)
 SENTENCE_TRANSFORMERS = """
 import csv, sys, time
 from sentence_transformers import SentenceTransformer
-network = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+network = SentenceTransformer(sys.argv[1], device="cpu")
 start = time.perf_counter()
-network.encode([row["text"] for row in csv.DictReader(open(sys.argv[1], encoding="utf-8"))])
+network.encode([row["text"] for row in csv.DictReader(open(sys.argv[2], encoding="utf-8"))])
 print(time.perf_counter() - start)
 """
 
@@ -74,7 +76,10 @@ def _photos(part):
 def pictures(_):
     paths = _photos("train")
     agreement = _cosines("dinov2-small", paths[::4])
-    return _learning(folder() / "photos/train", len(paths), TRANSFORMERS, *paths) | agreement
+    return (
+        _learning(folder() / "photos/train", len(paths), TRANSFORMERS, locate(DINOV2_SMALL), *paths)
+        | agreement
+    )
 
 
 def texts(_):
@@ -83,7 +88,7 @@ def texts(_):
     table = folder() / "banking77/train.csv"
     rows = csv.read_csv(table, parse_options=csv.ParseOptions(newlines_in_values=True))["text"]
     agreement = _cosines("minilm", rows.to_pylist()[::10])
-    return _learning(table, len(rows), SENTENCE_TRANSFORMERS, table) | agreement
+    return _learning(table, len(rows), SENTENCE_TRANSFORMERS, locate(MINILM), table) | agreement
 
 
 def one_picture(_):
@@ -92,9 +97,8 @@ def one_picture(_):
         model = Path(scratch, "model.everlearn")
         Model().learn(paths, [path.parent.name for path in paths]).consolidate().save(model)
         ours = launched(*EVERLEARN, "predict", model, paths[0])
-        return compared(
-            1, *alternating(ours, launched(sys.executable, "-c", TRANSFORMERS, paths[0]))
-        )
+        theirs = launched(sys.executable, "-c", TRANSFORMERS, locate(DINOV2_SMALL), paths[0])
+        return compared(1, *alternating(ours, theirs))
 
 
 def start_up(_):

@@ -24,7 +24,9 @@ def local_ray():
 
 
 def dataset(x, y):
-    return ray.data.from_items([{"input": row, "label": n} for row, n in zip(x, y, strict=True)], override_num_blocks=2)
+    return ray.data.from_items(
+        [{"input": row, "label": n} for row, n in zip(x, y, strict=True)], override_num_blocks=2
+    )
 
 
 def counts(model):
@@ -36,7 +38,9 @@ def test_it_keeps_to_loopback_and_starts_no_dashboard():
     commands = " ".join(word for child in children for word in child.cmdline())
     assert "raylet" in commands and "dashboard.py" not in commands
     ends = [c.laddr for child in children for c in child.net_connections() if c.status == "LISTEN"]
-    assert ends and all(ipaddress.ip_address(e.ip.removeprefix("::ffff:")).is_loopback for e in ends)
+    assert ends and all(
+        ipaddress.ip_address(e.ip.removeprefix("::ffff:")).is_loopback for e in ends
+    )
 
 
 def test_a_killed_worker_changes_no_count(tmp_path, monkeypatch):
@@ -82,7 +86,9 @@ def test_the_command_with_tables(everlearn):
 
 def test_the_command_with_pictures(everlearn, tiny_encoders, tmp_path):
     (picture_folder(tmp_path / "photos") / "red/broken.png").write_text("not a picture")
-    done = everlearn("learn", "m", "photos", "--encoder", tiny_encoders / "pictures", "--ray", "--json")
+    done = everlearn(
+        "learn", "m", "photos", "--encoder", tiny_encoders / "pictures", "--ray", "--json"
+    )
     assert done.json == {"learned": 12, "skipped": 1, "new_classes": 3}
     assert "broken.png" in done.err
     assert everlearn("evaluate", "m", "photos", "--json").json["accuracy"] == 1

@@ -54,7 +54,9 @@ def test_decoding_in_processes_keeps_order_and_errors(tiny_encoders, tmp_path):
 
 def test_overlapped_batches_learn_the_same(everlearn, tiny_encoders, tmp_path, monkeypatch):
     picture_folder(tmp_path / "photos", each=30)
-    monkeypatch.setattr(PictureEncoder, "on_gpu", property(lambda _: True, lambda *_: None), raising=False)
+    monkeypatch.setattr(
+        PictureEncoder, "on_gpu", property(lambda _: True, lambda *_: None), raising=False
+    )
     assert everlearn("learn", "m", "photos", "--encoder", tiny_encoders / "pictures").status == 0
     monkeypatch.undo()
     model = Model.load(tmp_path / "m")
