@@ -14,8 +14,6 @@ from everlearn import EverlearnError, Model, cluster
 from everlearn.cluster import shards
 from tests.synthetic import blobs, picture_folder
 
-pytestmark = pytest.mark.xdist_group("ray")
-
 
 @pytest.fixture(scope="module", autouse=True)
 def local_ray():
@@ -44,11 +42,11 @@ def test_it_keeps_to_loopback_and_starts_no_dashboard():
 
 
 def test_a_killed_worker_changes_no_count(tmp_path, monkeypatch):
-    marker, teach = tmp_path / "killed", shards._teach_columns
+    marker, teach, driver = tmp_path / "killed", shards._teach_columns, os.getpid()
 
     def teach_and_die_once(*arguments):
         teach(*arguments)
-        if 2 in arguments[-1]["label"] and not marker.exists():
+        if 2 in arguments[-1]["label"] and not marker.exists() and os.getpid() != driver:
             marker.touch()
             os.kill(os.getpid(), signal.SIGKILL)
 

@@ -31,3 +31,30 @@ def test_resnet18_tells_photos_apart(data_folder):
     model = Model("resnet18").learn(taught[::8], [photo.parent.name for photo in taught[::8]])
     answers = zip(model.predict(asked[::5]), asked[::5], strict=True)
     assert np.mean([answer.label == photo.parent.name for answer, photo in answers]) > 0.7
+
+
+@pytest.mark.parametrize("encoder", ["dinov2-small-fast", "minilm"])
+def test_a_model_learned_at_one_precision_works_at_the_other(encoder, data_folder, tmp_path):
+    if encoder == "minilm":
+        table = pd.read_csv(data_folder / "banking77/test.csv")[:400]
+        inputs, labels = table["text"].tolist(), table["category"].tolist()
+    else:
+        inputs = sorted(data_folder.glob("photos/test/*/*.jpg"))[:60]
+        labels = [photo.parent.name for photo in inputs]
+    Model(encoder, "cpu").learn(inputs[::2], labels[::2]).consolidate().save(tmp_path / "m")
+    answers = [
+        Model.load(tmp_path / "m", None, "cpu", precision).predict(inputs[1::2])
+        for precision in ("auto", "float32")
+    ]
+    assert np.mean([a.label == b.label for a, b in zip(*answers, strict=True)]) >= 0.96
+    assert np.mean([a.unknown == b.unknown for a, b in zip(*answers, strict=True)]) >= 0.9
+
+
+def test_a_damaged_graph_in_the_cache_is_made_again(tmp_path, monkeypatch):
+    Model("minilm", "cpu").embed("so that the hub's cache stays where it is")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    expected = Model("minilm", "cpu").embed("a text")
+    (graph,) = tmp_path.glob("everlearn/graphs/*")
+    graph.write_bytes(graph.read_bytes()[:1000])
+    np.testing.assert_array_equal(Model("minilm", "cpu").embed("a text"), expected)
+    assert graph.stat().st_size > 1000

@@ -1,5 +1,7 @@
 """The `everlearn` command. Each command imports its job when it runs, so that help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -66,6 +68,11 @@ def _everlearn(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # The process is ours. Searching the imported libraries for garbage would take a fifth of
+        # a short command, at its start and at its exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with output.messages_on_stderr():

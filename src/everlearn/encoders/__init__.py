@@ -33,11 +33,11 @@ def load(spec: EncoderSpec, device: str | None, precision: str) -> Encoder:
     """With precision "auto": float16 on a GPU, and on a CPU 8 bits for the default encoders."""
     purpose, pictures = f"the encoder {spec.name}", spec.kind == "pictures"
     if precision == "auto" and spec.weights in _QUANTISED and _means_cpu(device, purpose):
-        for module in ("onnx", "onnxruntime", *(() if pictures else ("tokenizers",))):
+        for module in ("onnxruntime", *(() if pictures else ("tokenizers",))):
             extras.require(module, "encoders", purpose)
         from .quantised import QuantisedPictures, QuantisedTexts
 
-        return (QuantisedPictures if pictures else QuantisedTexts)(spec, files.locate(spec))
+        return (QuantisedPictures if pictures else QuantisedTexts)(spec)
     for module in ("torch", "transformers") if spec.family == "transformers" else ("torch",):
         extras.require(module, "encoders", purpose)
     from . import networks

@@ -1,21 +1,47 @@
 """The default encoders on a CPU: ONNX Runtime picks the integer instructions that it has."""
 
+import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from contextlib import suppress
+from importlib import resources
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from .. import extras, storage
+from ..folders import cache_folder
 from ..parallel import usable_cores
-from . import graphs
+from . import files
 from .preparing import PreparePicture, PrepareText
 from .spec import EncoderSpec
 
 _TOKENS_A_RUN = 512
+
+
+def _session(spec: EncoderSpec) -> Any:
+    """The graph is cached, because making it takes longer than a prediction."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    onnxruntime.disable_telemetry_events()
+    providers = ["CPUExecutionProvider"]
+    recipe = json.dumps([spec.weights, spec.preprocessing], sort_keys=True).encode()
+    recipe += (resources.files(__package__) / "graphs.py").read_bytes()
+    cached = cache_folder() / "graphs" / f"{hashlib.sha256(recipe).hexdigest()[:20]}.onnx"
+    with suppress(Exception):  # ONNX Runtime's errors share no narrower class
+        return onnxruntime.InferenceSession(cached.read_bytes(), options, providers)
+    extras.require("onnx", "encoders", f"the encoder {spec.name}")
+    from . import graphs
+
+    graph = graphs.build(spec, files.locate(spec))
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        storage.replace_content(cached, graph)
+    return onnxruntime.InferenceSession(graph, options, providers)
 
 
 class _Graph:
@@ -23,12 +49,8 @@ class _Graph:
 
     on_gpu = False
 
-    def __init__(self, spec: EncoderSpec, folder: Path):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        onnxruntime.disable_telemetry_events()
-        graph, providers = graphs.build(spec, folder), ["CPUExecutionProvider"]
-        self._session = onnxruntime.InferenceSession(graph, options, providers)
+    def __init__(self, spec: EncoderSpec):
+        self._session = _session(spec)
 
     def _run_each(self, inputs: Sequence[Any]) -> NDArray[Any]:
         with ThreadPoolExecutor(usable_cores()) as threads:
@@ -37,8 +59,8 @@ class _Graph:
 
 
 class QuantisedPictures(_Graph):
-    def __init__(self, spec: EncoderSpec, folder: Path):
-        super().__init__(spec, folder)
+    def __init__(self, spec: EncoderSpec):
+        super().__init__(spec)
         self.prepare = PreparePicture(spec)
 
     def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
@@ -46,12 +68,12 @@ class QuantisedPictures(_Graph):
 
 
 class QuantisedTexts(_Graph):
-    def __init__(self, spec: EncoderSpec, folder: Path):
+    def __init__(self, spec: EncoderSpec):
         from tokenizers import Tokenizer
 
-        super().__init__(spec, folder)
+        super().__init__(spec)
         self.prepare = PrepareText(spec)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer = Tokenizer.from_file(str(files.locate(spec) / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(spec.preprocessing["max_tokens"])
 

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from . import growth
+from . import cells, growth
 from .compiled import Array, aligned_zeros
-from .growth import CLOCK, CORRECTION, NONE, ORDINARY, PROBE, SLOT, Arrays
+from .growth import CELL, CLOCK, CORRECTION, EMPTY_CELL, NONE, ORDINARY, PROBE, SLOT, Arrays
 from .scaling import UNIT_GRID
 
 MAX_PROBES = 512
@@ -36,6 +36,7 @@ class Codebook:
         self.upkeep_interval = 0.0
         # Rises whenever slots are renumbered, so that caches know to start again.
         self.layout = 0
+        self._label_count = 0
         # The scatter that joins have hidden inside resonators. Replaced, never changed in place.
         self.hidden_scatter: Array | None = None
         self.arrays = Arrays(
@@ -43,7 +44,8 @@ class Codebook:
             means=np.zeros((0, width), np.int16 if self.on_grid else np.float32),
             slots=np.zeros(0, SLOT),
             versions=np.zeros(0, np.int64),
-            heads=np.zeros(0, np.int64),
+            cells=np.zeros(0, CELL),
+            planes=np.zeros((0, width + 1), np.float32),
             tree=np.zeros(0, np.int64),
             scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
             lost=np.zeros((_LOST_ROWS, width), np.float32 if self.on_grid else np.float64),
@@ -88,6 +90,7 @@ class Codebook:
         self._reserve(len(rows), int(labels.max()) + 1)
         done, last_step = 0, self.step + len(rows)
         while done < len(rows):
+            self._tend_cells()
             due = self._next_upkeep()
             stop = min(len(rows), done + max(1, due - self.step))
             done = self._learn_rows(rows, labels, weights, role, done, stop)
@@ -103,6 +106,7 @@ class Codebook:
         """Set the budget, and join the cheapest pairs until it holds."""
         self.clock["budget"] = budget
         self.clock["probes"] = min(self.max_probes, int(budget * PINNED_SHARE))
+        self._tend_cells()
         if self.size > budget:
             self.repin()
             for _ in range(self.size - budget):
@@ -150,8 +154,9 @@ class Codebook:
 
     def install(self, means: Array, slots: Array) -> None:
         """Replace all resonators."""
-        self._allocate(means, slots, len(slots), int(slots["label"].max(initial=0)) + 1)
-        growth.reset_bounds(self.arrays, np.arange(self.size))
+        self._label_count = int(slots["label"].max(initial=0)) + 1
+        self._allocate(means, slots, len(slots))
+        self._join_cells()
 
     def snapshot(self) -> Self:
         """A copy that later learning leaves alone."""
@@ -163,7 +168,7 @@ class Codebook:
         """A mask of the resonators that are one of these rows, under another label."""
         mask = np.zeros(self.size, bool)
         for row, own in enumerate(labels):
-            for label in np.flatnonzero(self.arrays.heads != NONE).tolist():
+            for label in range(self._label_count):
                 slot, cost = growth.best_match(self.arrays, rows, row, label, 1.0)
                 if cost == 0 and label != own:
                     mask[slot] = True
@@ -293,7 +298,8 @@ class Codebook:
         """Close up the slots. Bounds stay valid, since no join has become cheaper."""
         slots = self.slots[mask]
         slots["partner"] = NONE
-        self._allocate(self.means[mask], slots, len(self.arrays.slots), len(self.arrays.heads))
+        self._allocate(self.means[mask], slots, len(self.arrays.slots))
+        growth.rebuild(self.arrays)
 
     def _reserve(self, more_slots: int, labels: int) -> None:
         capacity, budget = len(self.arrays.slots), self.budget
@@ -302,21 +308,39 @@ class Codebook:
             slots = self.slots.copy()
             slots["partner"] = NONE
             room = min(budget, max(needed, 2 * capacity))
-            self._allocate(self.means, slots, room, len(self.arrays.heads))
-        if labels > len(self.arrays.heads):
-            heads = np.full(2 * labels, NONE, np.int64)
-            heads[: len(self.arrays.heads)] = self.arrays.heads
-            self.arrays = self.arrays._replace(heads=heads)
+            self._allocate(self.means, slots, room)
+            growth.rebuild(self.arrays)
+        if labels > self._label_count:
+            self._label_count, self.arrays = labels, cells.with_room(self.arrays, labels)
 
-    def _allocate(self, means: Array, slots: Array, capacity: int, labels: int) -> None:
+    def _allocate(self, means: Array, slots: Array, capacity: int) -> None:
+        """`growth.rebuild` must follow."""
         self.arrays = self.arrays._replace(
             means=aligned_zeros((capacity, self.width), self.arrays.means.dtype),
             slots=np.zeros(capacity, SLOT),
             versions=np.zeros(capacity, np.int64),
-            heads=np.empty(labels, np.int64),
             tree=np.empty(2 << capacity.bit_length(), np.int64),
         )
         self.clock["size"] = len(slots)
         self.means[:], self.slots[:] = means, slots
         self.layout += 1
+
+    def _most_in_cell(self) -> int:
+        return cells.most_in_cell(self.budget, self._label_count, self.size)
+
+    def _tend_cells(self) -> None:
+        """Divide the crowded ones. Start again when the stream has left too many nearly empty."""
+        clock, most = self.clock, self._most_in_cell()
+        if clock["most_in_cell"] != most or clock["forks"] > self.budget // 16:
+            self._join_cells()
+        if clock["crowded"]:
+            self.arrays = cells.divide_crowded(self.arrays)
+
+    def _join_cells(self) -> None:
+        """Make each label one cell."""
+        clock, slots = self.clock, self.slots
+        clock["most_in_cell"], clock["forks"], clock["crowded"] = self._most_in_cell(), 0, 0
+        slots["cell"] = 3 * slots["label"]
+        self.arrays = self.arrays._replace(cells=np.full(3 * self._label_count, EMPTY_CELL))
         growth.rebuild(self.arrays)
+        growth.reset_bounds(self.arrays, np.arange(self.size))

@@ -7,6 +7,8 @@ Each slot remembers its cheapest partner as of its last scan. Of any pair, the s
 holds a bound that is no higher than the pair's cost, so the lowest bound is the cheapest join as
 soon as its partner is unchanged. Ties go to the lowest slots, which makes the outcome independent
 of these caches, and so of batch sizes and of saving.
+
+Scans run over a cell, which is a whole label unless `cells` has divided that.
 """
 
 from typing import Any, NamedTuple
@@ -38,7 +40,13 @@ KEPT_FIELDS = [
     ("lottery", "f4"),  # the lowest become probes; infinite once it holds different samples
     ("role", "i1"),
 ]
-_CACHE_FIELDS = [("next", "i4"), ("partner", "i4"), ("partner_version", "i8"), ("bound", "f8")]
+_CACHE_FIELDS = [
+    ("cell", "i4"),
+    ("next", "i4"),
+    ("partner", "i4"),
+    ("partner_version", "i8"),
+    ("bound", "f8"),
+]
 SLOT = np.dtype(KEPT_FIELDS + _CACHE_FIELDS, align=True)
 CLOCK = np.dtype(
     [
@@ -49,10 +57,16 @@ CLOCK = np.dtype(
         ("probes", "i8"),
         ("on_grid", "i8"),  # whether means are int16, in units of 1 / UNIT_GRID
         ("lost_rows", "i8"),
+        ("most_in_cell", "i8"),
+        ("crowded", "i8"),  # whether a cell may have passed that
+        ("forks", "i8"),
         ("mark", "i8"),
         ("repeats", "i8"),  # samples that repeated one last seen no later than step `mark`
     ]
 )
+# Label i starts as cell 3i. Fork k divides a cell into 3k + 1 and 3k + 2.
+CELL = np.dtype([("head", "i4"), ("members", "i4"), ("fork", "i4")])
+EMPTY_CELL = np.array((NONE, 0, NONE), CELL)
 
 
 class Arrays(NamedTuple):
@@ -62,7 +76,8 @@ class Arrays(NamedTuple):
     means: Array
     slots: Array
     versions: Array  # rises whenever a slot changes
-    heads: Array  # for each label, the first slot of its linked list
+    cells: Array  # each heads a linked list of slots, or names the fork that divided it
+    planes: Array  # for each fork, a normal and then an offset
     tree: Array  # a tournament over the slots' bounds
     scale: Array  # multiplies each column in distances
     lost: Array  # rows whose outer products are the scatter that recent joins hid
@@ -117,7 +132,7 @@ def _scan(book: Arrays, slot: int) -> None:
     means, slots, scale = book.means, book.slots, book.scale
     own = slots[slot]
     best, partner = np.inf, NONE
-    other = book.heads[own.label]
+    other = book.cells[own.cell].head
     while other != NONE:
         theirs = slots[other]
         if other != slot:
@@ -182,9 +197,11 @@ def join(book: Arrays, kept: int, freed: int) -> None:
     own.strain = max(own.strain, gone.strain)
     own.tenure = min(own.tenure, gone.tenure)
     own.last_seen = max(own.last_seen, gone.last_seen)
-    before = book.heads[gone.label]
+    cell = book.cells[gone.cell]
+    cell.members -= 1
+    before = cell.head
     if before == freed:
-        book.heads[gone.label] = gone.next
+        cell.head = gone.next
     else:
         while slots[before].next != freed:
             before = slots[before].next
@@ -201,12 +218,32 @@ def repeat_tolerance(book: Arrays) -> float:
     return book.means.shape[1] / (4 * UNIT_GRID**2) if book.clock[0].on_grid else 0.0
 
 
+@part
+def _cell_for(book: Arrays, rows: Array, row: int, label: int) -> int:
+    cell, cells, planes = 3 * label, book.cells, book.planes
+    while cells[cell].fork != NONE:
+        fork, along = cells[cell].fork, np.float32(0)
+        for column in range(rows.shape[1]):
+            along += planes[fork, column] * rows[row, column]
+        cell = 3 * fork + 1 + (along > planes[fork, rows.shape[1]])
+    return cell
+
+
+@part
+def _enter(book: Arrays, slot: int, number: int) -> None:
+    own, cell = book.slots[slot], book.cells[number]
+    own.cell, own.next, cell.head = number, cell.head, slot
+    cell.members += 1
+    if cell.members > book.clock[0].most_in_cell:
+        book.clock[0].crowded = 1
+
+
 @kernel
 def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
     means, slots, scale, tolerance = book.means, book.slots, book.scale, repeat_tolerance(book)
     best, winner = np.inf, NONE
-    other = book.heads[label]
+    other = book.cells[_cell_for(book, rows, row, label)].head
     while other != NONE:
         theirs = slots[other]
         distance = distance_between(rows, row, means, other, scale)
@@ -274,8 +311,7 @@ def learn_one(
     own.weight, own.last_seen, own.label = weight, clock.step, label
     own.spread, own.strain, own.tenure = 0.0, 0.0, tenure
     own.lottery, own.role = lottery, role
-    own.next = book.heads[label]
-    book.heads[label] = slot
+    _enter(book, slot, _cell_for(book, rows, row, label))
     book.versions[slot] += 1
     if heir != NONE and slots[heir].label == label:
         cost = 0.0  # the join has just changed this label's resonators
@@ -287,8 +323,9 @@ def learn_one(
 def learn_rows(
     book: Arrays, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int
 ) -> int:
-    """Learn rows from `start` until `stop`, or until `lost` is full. Returns the next row."""
-    while start < stop and book.clock[0].lost_rows < len(book.lost):
+    """Learn rows from `start` until `stop`, a full `lost` or a crowded cell. Returns the next."""
+    clock = book.clock[0]
+    while start < stop and clock.lost_rows < len(book.lost) and not clock.crowded:
         match = best_match(book, rows, start, labels[start], weights[start])
         learn_one(book, rows, start, labels[start], weights[start], role, match)
         start += 1
@@ -307,11 +344,11 @@ def reset_bounds(book: Arrays, changed: Array) -> None:
 def rebuild(book: Arrays) -> None:
     """Make the linked lists and the tournament from the slots."""
     slots, tree = book.slots, book.tree
-    book.heads[:] = NONE
+    for cell in book.cells:
+        cell.head, cell.members = NONE, 0
     tree[:] = NONE
     for slot in range(book.clock[0].size - 1, -1, -1):
-        slots[slot].next = book.heads[slots[slot].label]
-        book.heads[slots[slot].label] = slot
+        _enter(book, slot, np.int64(slots[slot].cell))
         tree[len(tree) // 2 + slot] = slot
     for node in range(len(tree) // 2 - 1, 0, -1):
         left, right = tree[2 * node], tree[2 * node + 1]

@@ -66,11 +66,11 @@ class LinkedCodebook(UnlabelledCodebook):
         self.links = Links(targets, counts, previous, lengths, self.links.misses)
         super()._keep(mask)
 
-    def _allocate(self, means: Array, slots: Array, capacity: int, labels: int) -> None:
+    def _allocate(self, means: Array, slots: Array, capacity: int) -> None:
         def grown(array: Array, empty: int) -> Array:
             room = np.full((capacity, *array.shape[1:]), empty, array.dtype)
             room[: min(len(array), capacity)] = array[:capacity]
             return room
 
         self.links = Links._make([*map(grown, self.links[:4], (NONE, 0, 0, 0)), self.links.misses])
-        super()._allocate(means, slots, capacity, labels)
+        super()._allocate(means, slots, capacity)

@@ -31,5 +31,8 @@ class UnlabelledCodebook(Codebook):
         total: Array = np.einsum("ij,ij->j", recent, recent, dtype=np.float64)
         return total if self.hidden_scatter is None else total + self.hidden_scatter
 
+    def _most_in_cell(self) -> int:
+        return np.iinfo(np.int64).max  # links need the winners among all resonators
+
     def _column_scatter(self) -> Array:
         return self.scatter()

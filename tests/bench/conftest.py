@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from everlearn.bench import datasets
+from tests.synthetic import blobs
+
+_CLASSES = {"cifar100": 100, "tinyimagenet": 200, "eth80": 80, "core50": 50, "banking77": 77}
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    """Small data sets under the real ones' names, with their numbers of classes."""
+    folder = tmp_path_factory.mktemp("data")
+    for name, (file, _, encoder) in datasets.DATASETS.items():
+        classes, width = _CLASSES.get(name, 10), 24 if encoder else 784
+        (x, y), (test_x, test_y) = (
+            blobs(classes, max(600 // classes, 8) // shrink, width, seed=shrink)
+            for shrink in (1, 2)
+        )
+        if not encoder:
+            x, test_x = (np.clip(rows - 0.8, 0, 1) for rows in (x, test_x))
+        arrays = {"x_train": x.astype("f4"), "x_test": test_x.astype("f4"), "scale": np.float32(1)}
+        np.savez(folder / file, y_train=y, y_test=test_y, **arrays)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def own_folders(stand_ins, tmp_path, monkeypatch):
+    import huggingface_hub
+
+    def offline(*_, **__):
+        raise ConnectionError("no route to host")
+
+    monkeypatch.setenv("EVERLEARN_DATA", str(stand_ins))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)

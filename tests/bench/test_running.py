@@ -1,0 +1,114 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+from everlearn import EverlearnError, bench
+from everlearn.bench import results, running
+from everlearn.bench.studies import STUDIES
+from tests.synthetic import blobs
+
+# With no memory of earlier classes, or none that helps without task ids.
+FORGETFUL = {"sorn-paper", "neo", "subspace", "finetune", "ewc", "si", "sgd", "undertrained-sgd"}
+FORGETFUL |= {"lwf", "mas", "online-ewc", "bgd"}
+
+
+@pytest.fixture
+def own_data():
+    return bench.from_arrays(*blobs(6, 300), *blobs(6, 20, seed=1), tasks=3)
+
+
+@pytest.mark.parametrize("scenario", bench.SCENARIOS)
+def test_a_quick_form_of_each_scenario(scenario):
+    result = bench.run(scenario, "everlearn", quick=True, final_only=True)
+    assert result.accuracy > 0.6 and result.bytes > 0 and result.samples_per_second > 0
+    assert (result.unknown_auroc or 0) > 0.7 or not scenario.startswith("unknown")
+
+
+@pytest.mark.parametrize("method", bench.METHODS)
+def test_each_method_learns(method, own_data):
+    longer = own_data._replace(build=lambda draw: replace(own_data.build(draw), epochs=5))
+    result = bench.run(longer, method)
+    assert result.just_learned[0] > (0.4 if method == "undertrained-sgd" else 0.9)
+    assert result.accuracy > (0.1 if method in FORGETFUL else 0.85)
+    assert result.bytes > 0
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_quick_form_of_each_study(study, everlearn):
+    record = everlearn("bench", study, "--quick", "--json", "--report", "r.html").json
+    values = [y for panel in record["panels"] for line in panel["series"].values() for _, y in line]
+    assert len(values) > 3 and np.isfinite(values).all()
+    assert "data:image/svg" in Path("r.html").read_text()
+
+
+def test_the_measures_of_a_learner_that_keeps_only_its_last_batch(own_data):
+    class Latest:
+        def partial_fit(self, x, y):
+            self.x, self.y = x, y
+
+        def predict(self, x):
+            return self.y[(x @ self.x.T).argmax(axis=1)]
+
+    result = bench.run(own_data, Latest, seeds=2)
+    assert result.matrix == [[1, None, None], [0, 1, None], [0, 0, 1]]
+    assert (result.accuracy, result.forgetting) == pytest.approx((1 / 3, 1), abs=1e-4)
+    assert result.running_accuracy == pytest.approx((1 + 1 / 2 + 1 / 3) / 3, abs=1e-4)
+    assert result.bytes == 600 * (16 * 4 + 8)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_scikit_learn_learner_is_copied_and_told_the_classes(own_data):
+    assert bench.run(own_data, learner := GaussianNB()).accuracy > 0.95
+    assert not hasattr(learner, "classes_")
+    with pytest.raises(EverlearnError, match="partial_fit"):
+        bench.run(own_data, 3)
+
+
+def test_runs_are_seeded(own_data):
+    first, second = (bench.run(own_data, "der++", quick=True).matrix for _ in range(2))
+    assert first == second
+
+
+def test_the_command(everlearn):
+    words = "bench", "split-cifar10", "--method", "everlearn", "ncm", "--seeds", "2"
+    lines = everlearn(*words, "--json", "--report", "r.html", "--save", "r.jsonl").lines
+    assert [(line["method"], line["seeds"]) for line in lines] == [("everlearn", 2), ("ncm", 2)]
+    assert {"scenario", "accuracy", "forgetting", "bytes", "samples_per_second"} <= set(lines[0])
+    assert results.read(Path("r.jsonl")) == lines
+    assert lines[1]["command"] == "everlearn bench split-cifar10 --method ncm --seeds 2"
+    assert "accuracy %" in everlearn(*words).out
+    assert {"core50", "ranpac", "repairs"} <= set(everlearn("bench", "--list").out.split())
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["split-cifar1"], "did you mean"),
+        (["iris", "-m", "ncm", "nmc"], "no method 'nmc'"),
+        (["iris", "--set", "size=3"], "size"),
+        (["repairs", "-m", "ncm"], "is a study"),
+    ],
+)
+def test_mistakes_are_named(everlearn, words, cause):
+    assert everlearn("bench", *words).failed_with(cause)
+
+
+def test_an_interrupted_command_resumes(everlearn, monkeypatch):
+    seeds, real = [], running.one_run
+
+    def interrupted_once(stream, method, learner, seed, *more):
+        seeds.append(seed)
+        if len(seeds) == 3:
+            raise KeyboardInterrupt
+        return real(stream, method, learner, seed, *more)
+
+    monkeypatch.setattr(running, "one_run", interrupted_once)
+    words = "bench", "iris", "-m", "ncm", "--seeds", "3", "--json"
+    assert everlearn(*words).status != 0
+    resumed = everlearn(*words).json
+    assert seeds == [0, 1, 2, 2]
+    assert resumed["matrix"] == everlearn(*words).json["matrix"]
+    assert seeds[4:] == [0, 1, 2]
