@@ -3,6 +3,8 @@
 import copy
 import pickle
 
+import pyarrow
+
 from everlearn import Model
 
 from . import data
@@ -17,8 +19,8 @@ def two_workers(validation=False, shard_rows=6250):
 
     split = data.stream("cifar100", validation)
     with cluster.connected(cpus=2):
-        dataset = ray.data.from_numpy(split.x).rename_columns({"data": "input"})
-        dataset = dataset.zip(ray.data.from_numpy(split.y).rename_columns({"data": "label"}))
+        rows = pyarrow.FixedSizeListArray.from_arrays(split.x.ravel(), split.x.shape[1])
+        dataset = ray.data.from_arrow(pyarrow.table({"input": rows, "label": split.y}))
         model = cluster.learn(dataset, Model("vectors"), shard_rows=shard_rows)
     accuracy = accuracy_on(split.test_x, split.test_y)
     return {

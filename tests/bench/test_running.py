@@ -13,6 +13,7 @@ from tests.synthetic import blobs
 # With no memory of earlier classes, or none that helps without task ids.
 FORGETFUL = {"sorn-paper", "neo", "subspace", "finetune", "ewc", "si", "sgd", "undertrained-sgd"}
 FORGETFUL |= {"lwf", "mas", "online-ewc", "bgd"}
+FOR_TOY_DATA = {"der++": {"alpha": 0.1}, "gem": {"rate": 0.1}}
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_a_quick_form_of_each_scenario(scenario):
 @pytest.mark.parametrize("method", bench.METHODS)
 def test_each_method_learns(method, own_data):
     longer = own_data._replace(build=lambda draw: replace(own_data.build(draw), epochs=5))
-    result = bench.run(longer, method)
+    result = bench.run(longer, method, settings=FOR_TOY_DATA.get(method))
     assert result.just_learned[0] > (0.4 if method == "undertrained-sgd" else 0.9)
     assert result.accuracy > (0.1 if method in FORGETFUL else 0.85)
     assert result.bytes > 0

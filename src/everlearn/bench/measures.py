@@ -38,8 +38,9 @@ class Result:
 
 
 def _plain(values: Any) -> Any:
-    values = np.round(values, 5)
-    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+    plain = np.array(np.round(values, 5), object)
+    plain[np.isnan(values)] = None
+    return plain.tolist()
 
 
 def summarise(runs: list[dict[str, Any]], **described: Any) -> Result:

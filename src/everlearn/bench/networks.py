@@ -40,7 +40,7 @@ class Trained:
         self.batch = 100 if stream.inputs == "pixels" else 25
         self.network = self.make_network(stream)
         self.weights = list(self.network.parameters())
-        self.optimizer = torch.optim.SGD(self.weights, rate)
+        self.optimizer: torch.optim.Optimizer = torch.optim.SGD(self.weights, rate)
         self.seen = torch.zeros(len(stream.tasks), stream.classes, dtype=torch.bool)
 
     def make_network(self, stream: Stream) -> Any:
@@ -62,7 +62,7 @@ class Trained:
         self.seen[self.task, labels] = True
         for batch in zip(rows.split(self.batch), labels.split(self.batch), strict=True):
             self.optimizer.zero_grad()
-            self.loss(*batch).backward()  # type: ignore[no-untyped-call]
+            self.loss(*batch).backward()
             with torch.no_grad():
                 self.step()
 

@@ -98,9 +98,9 @@ def _dinov2(g: _Graph, spec: EncoderSpec) -> bytes:
     x = g.op("MatMul", x, kernel.transpose(2, 3, 1, 0).reshape(-1, width))
 
     # The positions were learned on a larger grid. This is torch's bicubic, worked out at loading.
-    first, grid = np.split(g.weights["embeddings.position_embeddings"], [1], axis=1)
-    grid = grid[0].T.reshape(1, width, round(grid.shape[1] ** 0.5), -1)
-    grid = g.op("Resize", grid, "", "", np.array([1, width, side, side]), mode="cubic")
+    first, learned = np.split(g.weights["embeddings.position_embeddings"], [1], axis=1)
+    learned = learned[0].T.reshape(1, width, round(learned.shape[1] ** 0.5), -1)
+    grid = g.op("Resize", learned, "", "", np.array([1, width, side, side]), mode="cubic")
     grid = g.op("Transpose", g.op("Reshape", grid, np.array([1, width, -1])), perm=[0, 2, 1])
     x = g.op("Add", x, g.op("Add", grid, bias))
     x = g.op("Concat", g.weights["embeddings.cls_token"] + first, x, axis=1)

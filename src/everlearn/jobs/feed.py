@@ -72,9 +72,8 @@ class Samples(NamedTuple):
 def _joined(batches: Iterator[Batch], size: int) -> Iterator[Batch]:
     while first := next(batches, None):
         parts = [first, *islice(batches, max(size // max(len(first.places), 1) - 1, 0))]
-        inputs, labels, places, skipped = (
-            [item for part in parts for item in part[field] or ()] for field in range(4)
-        )
+        fields: list[list[Any]] = [[x for part in parts for x in part[n] or ()] for n in range(4)]
+        inputs, labels, places, skipped = fields
         yield Batch(inputs, labels or None, places, skipped)
 
 

@@ -57,7 +57,7 @@ class Rules:
                 return torch.zeros_like(weights)
             case "reinitialise":
                 noise = torch.rand(weights.shape, generator=torch.Generator().manual_seed(seed))
-                return (2 * noise.to(weights) - 1) / weights.shape[1] ** 0.5
+                return (2 * noise.to(weights) - 1).div(weights.shape[1] ** 0.5)
             case "rescale":  # Eq. 7
                 exponent = 1 / weights if 7 in self.printed else -1 / weights.abs()
                 return weights * (1 + RESCALE_RATE * (1 - exponent.exp()))

@@ -111,7 +111,8 @@ class Convolution(Dense):
         patches = patches.unflatten(1, (layer.groups, -1)).movedim(2, 2 + len(spans))
         places = patches.shape[: 2 + len(spans)]
         chosen = spread_evenly(math.prod(places), most, phase, inputs.device)
-        return patches[torch.unravel_index(chosen, places)].flatten(1)
+        rows: Tensor = patches[torch.unravel_index(chosen, places)]
+        return rows.flatten(1)
 
     def signature(self, inputs: Tensor) -> Tensor:
         axes = inputs.ndim - 2

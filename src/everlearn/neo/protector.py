@@ -59,6 +59,7 @@ class Protector(ABC, Generic[_Guard]):
         self._network_hooks: list[Any] = []
         self._optimizer_hooks: list[Any] = []
         self._warned: set[str] = set()
+        self._first: Dense | None = None  # the layer that a step's passes start with
         self._stepping, self._device = False, torch.device("cpu")
         self._forget_passes()
         self.attach(optimizer)
@@ -291,7 +292,7 @@ class Protector(ABC, Generic[_Guard]):
         return self._clock.total, {name: guard.counts() for name, guard in self._guards.items()}
 
     def _forget_passes(self) -> None:
-        self._first: Dense | None = None
+        self._first = None
         self._batches: list[int] = []
         self._signatures: list[Tensor] = []
         # NaN spreads, so it is looked for only in each pass's first inputs and last outputs.

@@ -33,7 +33,7 @@ def with_room(book: Arrays, labels: int) -> Arrays:
 def divide_crowded(book: Arrays) -> Arrays:
     clock = book.clock[0]
     while len(crowded := np.flatnonzero(book.cells["members"] > clock["most_in_cell"])):
-        for cell in crowded:
+        for cell in crowded.tolist():
             _divide(book := with_room(book, 0), cell)
     clock["crowded"] = 0
     return book

@@ -348,7 +348,7 @@ def rebuild(book: Arrays) -> None:
         cell.head, cell.members = NONE, 0
     tree[:] = NONE
     for slot in range(book.clock[0].size - 1, -1, -1):
-        _enter(book, slot, np.int64(slots[slot].cell))
+        _enter(book, slot, np.int64(slots[slot].cell))  # type: ignore[arg-type]
         tree[len(tree) // 2 + slot] = slot
     for node in range(len(tree) // 2 - 1, 0, -1):
         left, right = tree[2 * node], tree[2 * node + 1]

@@ -4,7 +4,7 @@ This is the paper's Eq. 5 kept as outgoing counts, T[j, i] += z_previous[j] · z
 then estimates what follows j, where a row of the paper's C estimates what came before i.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -197,7 +197,8 @@ def learn_rows(
             miss = links.misses[clock.step % RECENT_STEPS]
             for column in range(len(miss)):
                 miss[column] = (np.float64(rows[start, column]) - means[nearest, column]) ** 2
-        label, role = np.int64(0), np.int64(ORDINARY)
+        label: Any = np.int64(0)  # not literals, which would be compiled for apart
+        role: Any = np.int64(ORDINARY)
         slot, heir = learn_one(book, rows, start, label, 1.0, role, (winner, cost))
         if heir != NONE:
             follow_join(book, links, heir, slot, weights[slot] / slots[heir].weight)

@@ -48,7 +48,7 @@ class Printed:
         usual = {(200, False): "tinyimagenet", (50, True): "core50"}
         usual_preset = usual.get((stream.classes, stream.whole_test_set), "cifar100")
         preset = preset or ("permuted-mnist" if stream.inputs == "pixels" else usual_preset)
-        self.network = _set(PaperSORN.preset(preset), settings)
+        self.network: PaperSORN = _set(PaperSORN.preset(preset), settings)
 
     def partial_fit(self, x: Array, y: Array) -> None:
         self.network.partial_fit(unit_length(x), y)

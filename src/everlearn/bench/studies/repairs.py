@@ -27,7 +27,7 @@ class _Inside(Consolidated):
         return index.nearest(index.metric.project(self.learner.scaling.apply(x)), _WINNERS)[0]
 
     def labels(self) -> Array:
-        return np.array(self.classifier._labels.labels)[self.learner.codebook.slots["label"]]
+        return np.array(self.classifier._labels.labels).take(self.learner.codebook.slots["label"])
 
 
 class _Pruned(_Inside):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ..measures import state_bytes
 from ..methods import METHODS
@@ -13,7 +14,7 @@ _CIFAR100, _ACCURACY = "split-cifar100", "accuracy, %"
 
 
 def accuracy_by_bytes(trial: Trial) -> list[Panel]:
-    def point(method: str, **settings: int) -> tuple[float, float]:
+    def point(method: str, **settings: Any) -> tuple[float, float]:
         result = trial.run(_CIFAR100, method, **settings)
         return round(result.bytes / 1e6, 3), percent(result.accuracy)
 
