@@ -1,1 +1,1 @@
-"""Scripts that measure the figures in docs/results.md. Run them as `python -m benchmarks.NAME`."""
+"""Scripts that measure the figures in the manual. Run them as `python -m benchmarks.NAME`."""

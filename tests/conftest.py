@@ -27,7 +27,7 @@ settings.load_profile("seeded")
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_data") and "EVERLEARN_DATA" not in os.environ:
-        pytest.skip("needs real data: set EVERLEARN_DATA (see docs/results.md)")
+        pytest.skip("needs real data: set EVERLEARN_DATA (see docs/bench.md)")
 
 
 @pytest.fixture

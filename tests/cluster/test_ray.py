@@ -12,6 +12,8 @@ import ray.data
 from benchmarks.cluster import two_workers
 from everlearn import EverlearnError, Model, cluster
 from everlearn.cluster import shards
+from manual.records import ROOT
+from tests.pages import run_examples
 from tests.synthetic import blobs, picture_folder
 
 
@@ -90,6 +92,10 @@ def test_the_command_with_pictures(everlearn, tiny_encoders, tmp_path):
     assert done.json == {"learned": 12, "skipped": 1, "new_classes": 3}
     assert "broken.png" in done.err
     assert everlearn("evaluate", "m", "photos", "--json").json["accuracy"] == 1
+
+
+def test_the_manuals_examples(everlearn):
+    run_examples(ROOT / "docs/many-machines.md", everlearn)
 
 
 @pytest.mark.real_data

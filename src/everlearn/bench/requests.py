@@ -92,7 +92,7 @@ def as_table(records: list[Record]) -> tuple[list[str], list[list[str]]]:
         "accuracy %": [percent(record, "accuracy") for record in records],
         "forgetting": [percent(record, "forgetting") for record in records],
         "running average": [percent(record, "running_accuracy") for record in records],
-        "each task just learned": [_just_learned(record["just_learned"]) for record in records],
+        "each task just learned": [just_learned(record["just_learned"]) for record in records],
         "unknown AUROC": [percent(record, "unknown_auroc") for record in records],
         "MB": [f"{record['bytes'] / 1e6:.2f}" for record in records],
         "samples/s": [f"{record['samples_per_second']:,.0f}" for record in records],
@@ -102,7 +102,7 @@ def as_table(records: list[Record]) -> tuple[list[str], list[list[str]]]:
     return list(shown), [list(row) for row in zip(*shown.values(), strict=True)]
 
 
-def _just_learned(accuracies: list[float]) -> str:
+def just_learned(accuracies: list[float]) -> str:
     if None in accuracies:
         return "-"
     if len(accuracies) > 5:

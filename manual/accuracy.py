@@ -1,0 +1,151 @@
+"""Tables of benchmark runs. Each function yields a header, and then rows."""
+
+from everlearn.bench import METHODS
+from everlearn.bench.requests import just_learned, percent
+
+from . import published
+
+_SETS = {
+    "CIFAR-100": "split-cifar100",
+    "CIFAR-10": "split-cifar10",
+    "Tiny ImageNet": "split-tinyimagenet",
+    "Banking77": "banking77",
+}
+_PAPERS_SETS = {
+    "Permuted MNIST": "permuted-mnist",
+    "CIFAR-100": "split-cifar100",
+    "Tiny ImageNet": "split-tinyimagenet",
+}
+_OURS = "everlearn", "everlearn-vote"
+_RULES = "subspace", "neo", "sgd", "undertrained-sgd"
+
+
+def _accuracy(run):
+    return percent(run, "accuracy") if run else "-"
+
+
+def _pair(run):
+    """Accuracy / forgetting."""
+    if not run or run["forgetting"] is None:
+        return _accuracy(run)
+    return f"{100 * run['accuracy']:.1f} / {100 * run['forgetting']:.1f}"
+
+
+def _megabytes(run):
+    return f"{run['bytes'] / 1e6:.1f}" if run else "-"
+
+
+def _gets(method):
+    return ", ".join(METHODS[method].gets)
+
+
+def headline(records):
+    yield "accuracy, %", *_SETS, "MB on CIFAR-100"
+    for title, method in {
+        "**everlearn**": "everlearn",
+        "a linear classifier, retrained on all data": "offline",
+        "RanPAC": "ranpac",
+        "nearest neighbours among all samples": "knn",
+        "streaming LDA": "slda",
+        "a network that just keeps training": "finetune",
+    }.items():
+        runs = [records.run(scenario, method) for scenario in _SETS.values()]
+        yield title, *(f"{100 * run['accuracy']:.1f}" for run in runs), _megabytes(runs[0])
+
+
+def peers(records):
+    yield "method", *_SETS, "ETH-80", "MB", "gets"
+    for method in (*_OURS, "offline", "ranpac", "fecam", "knn", "slda", "ncm", "finetune"):
+        runs = [records.run(scenario, method) for scenario in (*_SETS.values(), "eth80")]
+        yield f"`{method}`", *map(_pair, runs), _megabytes(runs[0]), _gets(method)
+
+
+def blurred(records):
+    methods = "everlearn", "slda", "ncm", "der++", "finetune"
+    yield "", *(f"`{method}`" for method in methods)
+    yield "accuracy", *(_accuracy(records.run("blurred-cifar100", method)) for method in methods)
+
+
+def sorn_paper(records):
+    yield "", *_PAPERS_SETS, "CIFAR-10", "CORe50", "MB with the encoder"
+    figures = *published.SORN_PAPER["SORN"], *published.SORN_ON_CIFAR10, *published.SORN_ON_CORE50
+    encoder = published.ENCODER_MEGABYTES
+    yield "published", *_published_pairs(figures), published.SORN_MEGABYTES + encoder
+    for title, method in (("as printed", "sorn-paper"), ("repaired", "everlearn")):
+        runs = [records.run(name, method) for name in (*_PAPERS_SETS.values(), "split-cifar10")]
+        size = round(runs[1]["bytes"] / 1e6 + encoder)
+        yield f"{title}, `{method}`", *map(_pair, runs), "-", size
+
+
+def _published_pairs(figures):
+    return [f"{a} / {f}" for a, f in zip(figures[::2], figures[1::2], strict=True)]
+
+
+def sorn_rivals(records):
+    yield (
+        "method",
+        *(f"{name}{who}" for name in _PAPERS_SETS for who in (", published", ", here")),
+        "gets",
+    )
+    for method, figures in list(published.SORN_PAPER.items())[1:]:
+        ours = [_pair(records.run(scenario, method)) for scenario in _PAPERS_SETS.values()]
+        cells = [
+            cell for pair in zip(_published_pairs(figures), ours, strict=True) for cell in pair
+        ]
+        known = method in METHODS
+        yield (
+            f"`{method}`" if known else method,
+            *cells,
+            _gets(method) if known else "published only",
+        )
+
+
+def neo_domain(records):
+    yield (
+        "method",
+        "MNIST, published",
+        "here",
+        "Fashion, published",
+        "here",
+        "memory, published",
+        "here",
+        "gets",
+    )
+    bare = records.run("split-mnist", "sgd")["bytes"]
+    for method in dict.fromkeys([*_RULES, *published.NEO_PAPER]):
+        mnist, fashion, memory = published.NEO_PAPER.get(method, "---")
+        runs = [records.run(scenario, method) for scenario in ("split-mnist", "split-fashion")]
+        if method not in METHODS:
+            yield method, mnist, "-", fashion, "-", memory, "-", "published only"
+            continue
+        cells = mnist, _pair(runs[0]), fashion, _pair(runs[1]), memory
+        yield f"`{method}`", *cells, f"{runs[0]['bytes'] / bare:.2f}", _gets(method)
+
+
+def neo_tasks(records):
+    yield "method", "MNIST", "Fashion-MNIST", "CIFAR-10", "MNIST, Class-IL"
+    yield "NEO, published", *published.NEO_TASK_IL, "-"
+    names = "split-mnist-task", "split-fashion-task", "split-cifar10-task", "split-mnist-class"
+    for method in (*_RULES, "der++"):
+        yield f"`{method}`", *(_accuracy(records.run(name, method)) for name in names)
+
+
+def neo_just_learned(records):
+    yield (
+        "method",
+        "MNIST at the end",
+        "each task just learned",
+        "Fashion at the end",
+        "each task just learned",
+    )
+    variants = [
+        *((f"`{method}`", method, {}) for method in _RULES),
+        ("`subspace`, Adam", "subspace", {"adam": True}),
+        ("`subspace`, Adam, `rank=76`", "subspace", {"adam": True, "rank": 76}),
+    ]
+    for title, method, settings in variants:
+        cells = []
+        for scenario in ("split-mnist", "split-fashion"):
+            run = records.run(scenario, method, **settings)
+            cells += _accuracy(run), just_learned(run["just_learned"]) if run else "-"
+        yield title, *cells

@@ -1,0 +1,103 @@
+"""Tables of time and memory."""
+
+_PATHS = {
+    "pictures": ("`everlearn learn`, 496 photos", "a transformers script, float32, batches of 32"),
+    "texts": ("`everlearn learn`, 10,003 texts", "a sentence-transformers script"),
+    "one-picture": ("`everlearn predict`, one picture", "a ten-line transformers script"),
+    "learning": ("`partial_fit`", "hnswlib inserts, M=16, ef_construction=100"),
+    "batch-prediction": ("`predict` of 10,000, the vote", "faiss `IndexFlatIP`, k=32"),
+    "one-prediction": ("`predict` of one, the vote", "the same"),
+    "in-turn-hnswlib": ("predict and learn in turn", "hnswlib query and insert"),
+    "in-turn-lda": ("the same", "streaming LDA with a current inverse"),
+    "links": ("`SORN.partial_fit`, 500 resonators", "`PaperSORN` of that size"),
+    "consolidation": ("`consolidate`", "one float32 Cholesky factorisation"),
+}
+
+
+def _time(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return "0"
+
+
+def paths(records):
+    yield "path", "peer", "ours, each", "the peer's", "times as fast"
+    rows = [(*titles, records.figures("speed", name)) for name, titles in _PATHS.items()]
+    for name, found in records.figures("speed", "start-up").items():
+        rows.append((f"`everlearn {name.replace('help', '--help')}`", "`import numpy`", found))
+    for path, peer, found in rows:
+        yield path, peer, *map(_time, found["seconds each"].values()), found["ratio"]
+
+
+def details(records):
+    yield "", ""
+    for name in ("pictures", "texts"):
+        found = records.figures("speed", name)
+        yield (
+            f"{name}: our whole command against the peer's encoding alone",
+            f"{found['ratio to its encoding alone']} times as fast",
+        )
+        yield (
+            f"{name}: cosine of 8-bit to float32 vectors",
+            f"mean {found['mean cosine']}, least {found['least cosine']}",
+        )
+    same = records.figures("speed", "batch-prediction")["labels unchanged"]
+    yield "labels that the 8-bit scan leaves as a float32 scan has them", f"{same}%"
+    added = records.figures("speed", "consolidation")["added megabytes"]
+    yield "memory that `consolidate` adds", f"{added} MB"
+
+
+def encoders(records):
+    found = records.figures("speed", "encoders")
+    yield "encoder, precision", *next(iter(found.values()))
+    for name, figures in found.items():
+        yield name, *figures.values()
+
+
+def growth(records):
+    yield "", ""
+    found = records.figures("growth", "samples")
+    yield "500,000 samples against 50,000: time", f"{found['time ratio']} times"
+    yield "their peaks of memory", "{1} and {0} MB".format(*found["peak megabytes"])
+    found = records.figures("growth", "resonators")
+    yield "80,000 resonators against 8,000: `partial_fit`", f"{found['partial_fit ratio']} times"
+    yield "the same: `predict`", f"{found['predict ratio']} times"
+    yield (
+        "`consolidate` at 80,000",
+        "{seconds} s, {added megabytes:,} MB more".format(**found["consolidate"]),
+    )
+    found = records.figures("growth", "parquet")
+    title = f"`everlearn learn` on a Parquet file of {found['file megabytes']:,} MB"
+    yield title, f"{found['peak megabytes']} MB at its peak"
+
+
+def training(records):
+    yield "", "a plain step", "`NEO`", "`Subspace`"
+    for title, name in (("without biases", "step"), ("with biases", "step-with-biases")):
+        plain, *ratios = records.figures("training", name).values()
+        yield title, f"{plain} ms", *(f"{ratio} times" for ratio in ratios)
+
+
+def serving(records):
+    yield "", ""
+    found = records.figures("serving", "throughput")
+    rates = found["a second"]
+    yield "predictions a second", f"{rates['predict']:,}"
+    yield "against a route that only parses the same body", f"{found['ratio']} of its rate"
+    yield "samples learned a second, each on disk before its answer", f"{rates['learn']:,}"
+    found = records.figures("serving", "latency")
+    yield "99th percentile of a prediction, idle", f"{found['idle, ms']} ms"
+    yield "the same while consolidating", f"{found['consolidating, ms']} ms"
+    sizes = records.figures("serving", "memory")
+    yield "resident MB after each 10,000 of 100,000 requests", ", ".join(map(str, sizes))
+
+
+def cluster(records):
+    yield "CIFAR-100", ""
+    found = records.figures("cluster", "two-workers")
+    yield "accuracy from 8 shards on two workers", found["on Ray"]
+    yield "accuracy of one process", found["one process"]
+    found = records.figures("cluster", "merging")
+    yield "merging two full models", f"{found['seconds']} s"
+    yield "a model as it is sent between workers", f"{found['megabytes']} MB"

@@ -1,0 +1,75 @@
+"""Running a page's examples in order, in a folder with the files that they name."""
+
+import importlib
+import re
+import shlex
+import shutil
+import subprocess
+import tomllib
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+
+from benchmarks.servers import served
+from manual.records import ROOT
+from tests.synthetic import blobs, picture, picture_folder
+
+_EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def examples(page):
+    return _EXAMPLE.findall(page.read_text("utf-8"))
+
+
+def write_inputs():
+    picture_folder(Path("photos"), each=2)
+    picture_folder(Path("test-photos"), each=1, seed=1)
+    shutil.copytree("photos/red", "frames")
+    for seed, name in enumerate(("mug1", "mug2", "key1", "key2", "new")):
+        picture("red" if "mug" in name else "blue", 50 + seed).save(f"{name}.jpg")
+    Path("intents.csv").write_text("text,label\nwhere is my card,card\nI forgot my PIN,pin\n")
+    Path("tickets.csv").write_text("subject,body,queue\nhello,I was charged twice,refunds\n")
+    (wine := load_wine(as_frame=True).frame).to_csv("wine.csv", index=False)
+    wine.drop(columns="target").to_csv("sensors.csv", index=False)
+    for seed, day in enumerate(("monday", "tuesday")):
+        np.savez(day, **dict(zip("xy", blobs(seed=seed), strict=True)))
+
+
+def run_examples(page, everlearn):
+    write_inputs()
+    names, url = {"__name__": "example"}, ""
+    with ExitStack() as servers:
+        for language, code in examples(page):
+            if language == "python":
+                exec(compile(code, page.name, "exec"), names)
+                continue
+            for line in code.replace("\\\n", "").splitlines():
+                match shlex.split(line.replace("http://127.0.0.1:8000", url), comments=True):
+                    case ["everlearn", "serve", *words]:
+                        url = servers.enter_context(served(*words)).url
+                    case ["everlearn", *words]:
+                        done = everlearn(*words, *["--quick"] * (words[0] == "bench"))
+                        assert done.status == 0, f"{line}: {done.err}"
+                    case ["curl", *words]:
+                        if not shutil.which("curl"):
+                            pytest.skip("needs curl on PATH")
+                        subprocess.run(["curl", "--noproxy", "*", *words], check=True)
+                    case words:
+                        check_set_up(words)
+
+
+def check_set_up(words):
+    """What installs, builds or measures is run by CI or by hand. Here it only has to exist."""
+    match words:
+        case ["pip", "install", package]:
+            project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+            assert set(package.strip(".[]").split(",")) <= set(project["optional-dependencies"])
+        case ["python3", "bootstrap.py", job]:
+            assert job in importlib.import_module("bootstrap").JOBS
+        case ["python", "-m", module, *_]:
+            assert importlib.util.find_spec(module)
+        case _:
+            pytest.fail(f"no way to test the example {words}")
