@@ -88,7 +88,7 @@ def sequences(records):
     found = figures("markov")
     yield (
         "next state of a noisy 20-state Markov chain",
-        f"{found['next state']:.1f}% right, where {found['best possible']:.1f}% is the most possible",
+        f"{found['next state']:.1f}% right, of a possible {found['best possible']:.1f}%",
     )
     yield (
         "AUROC for jumps that the chain never makes",

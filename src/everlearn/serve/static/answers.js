@@ -32,12 +32,14 @@ function draw(page, prediction, hint) {
   if ($("#verdict").textContent !== verdict) $("#verdict").textContent = verdict;
   $("#verdict").className = prediction ? (prediction.unknown ? "unknown" : "known") : "";
 
-  // Rows keep their place while their classes stay, so that a live bar does not flee the pointer.
+  // Best first, but rows keep their place under the pointer or the focus, so that none flees a click.
   const top = new Map((prediction?.top ?? []).map(({ label, confidence }) => [String(label), confidence]));
   const rows = new Map([...$("#guesses").children].map((row) => [row.dataset.label, row]));
+  const held = $("#guesses").matches(":hover, :focus-within");
   rows.forEach((row, label) => top.has(label) || row.remove());
   for (const [label, confidence] of top) {
     const row = rows.get(label) ?? $("#guesses").appendChild(rowFor(label, page));
+    if (!held) $("#guesses").append(row);
     $("meter", row).value = confidence;
     $(".share", row).textContent = `${Math.round(100 * confidence)}%`;
   }
