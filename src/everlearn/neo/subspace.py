@@ -136,14 +136,14 @@ class _Directions(Guard):
                 bias *= 1 - damping @ directions[:, -1].float().square()
             return
         matrix = matrix_of(weight)
-        across = (directions if len(changes) == 1 else directions[:, :-1]).to(matrix.dtype)
-        along = across @ matrix.T
+        directions, damping = directions.to(matrix.dtype), damping.to(matrix.dtype)
+        across = directions if len(changes) == 1 else directions[:, :-1]
+        along = matrix @ across.T
         if bias is not None:
-            along.addr_(constant := directions[:, -1].to(matrix.dtype), bias)
-        along *= damping[:, None]
-        matrix.addmm_(along.T, across, alpha=-1)
+            along.addr_(bias, directions[:, -1])
+        matrix.addmm_(along.mul_(damping), across, alpha=-1)
         if bias is not None:
-            bias -= constant @ along
+            bias -= along @ directions[:, -1]
         put_back(matrix, weight)
 
 
