@@ -53,13 +53,17 @@ def _lines(axes: Axes, series: dict[str, Any], log: bool) -> None:
     for place, (label, points) in enumerate(series.items()):
         x, y = np.array(points, float).T
         if len(points) == 1:
-            axes.plot(x, y, "o", color=COLOURS[2])
-            axes.annotate(label, (x[0], y[0]), (5, -3), textcoords="offset points", fontsize=9)
+            axes.plot(x, y, "o", color="black", ms=5, zorder=60)
+            place_of_label: dict[str, Any] = {"textcoords": "offset points", "ha": "center"}
+            axes.annotate(label, (x[0], y[0]), (0, 6), fontsize=9, **place_of_label)
             continue
         laps, colour = divmod(place, len(COLOURS))
         style: dict[str, Any] = {"marker": _MARKERS[laps], "linestyle": "--" if laps else "-"}
         size = 4 if len(points) <= 30 else 0
         axes.plot(x, y, label=label, color=COLOURS[colour], ms=size, zorder=50 - place, **style)
+    low, high = axes.get_ylim()
+    if low > 0.98 * high:  # a flat line must look flat
+        axes.set_ylim(0, 1.1 * high)
     if log:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
