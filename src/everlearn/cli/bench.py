@@ -25,7 +25,9 @@ def bench(
     scenario: Annotated[
         str | None, Argument(metavar="SCENARIO", help="A scenario or a study; see --list.")
     ] = None,
-    more: Annotated[list[str] | None, Argument(metavar="METHOD", hidden=True)] = None,
+    more: Annotated[
+        list[str] | None, Argument(metavar="METHOD", help="More methods.", hidden=True)
+    ] = None,
     method: Annotated[
         list[str] | None,
         Option("--method", "-m", metavar="M...", help="The methods. By default everlearn."),
