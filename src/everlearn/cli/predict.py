@@ -53,7 +53,7 @@ def predict(
         loaded, sources or [], replace(reading, labelled=False), text or []
     )
     feed = Feed(loaded, strict=strict or not sources)
-    width = min(40, max(len(f"unknown ({label})") for label in loaded.classes))
+    width = min(64, max(len(f"unknown ({label})") for label in loaded.classes))
     # On a terminal the answers themselves show the progress.
     answers = predicting.answers(loaded, feed, opened, None if sys.stdout.isatty() else "Reading")
     for number, (name, _, vector, prediction, _) in enumerate(answers):
