@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from everlearn import SORNClassifier
 
@@ -25,17 +24,6 @@ def one_pass(name, validation=False):
         classifier.save(path := Path(scratch, "model.everlearn"))
         figures["bytes"] = path.stat().st_size
     return figures
-
-
-def linear_probe(name, validation=False):
-    """Logistic regression trained offline, with its penalty chosen on the validation split."""
-
-    def score(split, strength):
-        probe = LogisticRegression(C=strength, max_iter=300).fit(data.unit(split.x), split.y)
-        return percent(probe.predict(data.unit(split.test_x)) == split.test_y)
-
-    best = max((10, 30, 100), key=lambda strength: score(data.load(name, True), strength))
-    return score(data.load(name, validation), best)
 
 
 def forgetting(validation=False, seed=0):
@@ -76,7 +64,6 @@ def after_forget(validation=False):
 SETS = ("cifar100", "cifar10", "tinyimagenet", "banking77")
 SCENARIOS = {
     "one-pass": lambda v: {name: one_pass(name, v) for name in (*SETS, "cifar10-resnet18")},
-    "linear-probe": lambda v: {name: linear_probe(name, v) for name in SETS},
     "forgetting": lambda v: [forgetting(v, seed) for seed in range(5)],
     "merge": lambda v: {"by class": merged_halves(True, v), "at random": merged_halves(False, v)},
     "forget": after_forget,

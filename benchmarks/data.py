@@ -3,12 +3,11 @@
 import numpy as np
 
 from everlearn.bench import datasets, streams
+from everlearn.bench.methods.features import unit_length as unit
+
+__all__ = ["load", "stream", "task_of_class", "unit"]
 
 TASKS = {"cifar100": 20, "cifar10": 5, "tinyimagenet": 10, "banking77": 11, "cifar10-resnet18": 5}
-
-
-def unit(x):
-    return x / np.linalg.norm(x, axis=1, keepdims=True)
 
 
 def load(name: str, validation: bool = False) -> streams.Task:

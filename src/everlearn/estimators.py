@@ -53,8 +53,8 @@ class SORNClassifier(ResonatorClassifier):
     # The encoder of the `Model` file that this was loaded from, and the lineage that it had then.
     _loaded_encoder: tuple[dict[str, Any], frozenset[str]] | None = None
 
-    # For each of a server's recent Idempotency-Keys, hashed: its request's hash, and its samples.
-    _receipts: dict[int, tuple[int, int]] | None = None
+    # For each of a server's recent Idempotency-Keys, hashed: its request's hash.
+    _receipts: dict[int, int] | None = None
 
     def save(self, path: storage.PathLike) -> None:
         """Write the model to one file, atomically."""
@@ -81,17 +81,15 @@ class SORNClassifier(ResonatorClassifier):
     def _restore(cls, state: State) -> Self:
         classifier = restore_classifier(cls, state)
         if "receipts" in state.arrays:
-            classifier._receipts = {
-                k: (body, n) for k, body, n in state.arrays["receipts"].tolist()
-            }
+            classifier._receipts = dict(state.arrays["receipts"].tolist())
         return classifier
 
-    def _state(self, encoder: dict[str, Any] | None, **more: Any) -> State:
+    def _state(self, encoder: dict[str, Any] | None) -> State:
         arrays, values = dump_classifier(self)
         if self._receipts:
-            arrays["receipts"] = np.array([(k, *v) for k, v in self._receipts.items()], np.int64)
+            arrays["receipts"] = np.array(list(self._receipts.items()), np.int64)
         about = {"kind": "classifier", "encoder": encoder, "summary": self._summary()}
-        return State(arrays, {**about, **more, **values})
+        return State(arrays, {**about, **values})
 
     def _summary(self, insight: bool = True) -> dict[str, Any]:
         classes = [asdict(summary) for summary in self.summarise_classes(insight)]
@@ -111,7 +109,7 @@ class SORNClassifier(ResonatorClassifier):
             teach(change.vectors, change.labels)
         if change.receipt:
             receipts = self._receipts = self._receipts or {}
-            receipts[change.receipt[0]] = change.receipt[1], len(change.labels)
+            receipts.update([change.receipt])
             if len(receipts) > MOST_RECEIPTS:
                 del receipts[next(iter(receipts))]
 

@@ -22,8 +22,7 @@ from .sorn.checks import require_choice
 from .sorn.compiled import Array
 from .sorn.insight import Voter
 from .sorn.labels import Label, distinct_labels
-
-_QUICK_INPUTS = {"pictures": 32, "texts": 1024}
+from .sources.samples import BATCH_SIZES
 
 
 class Guess(NamedTuple):
@@ -145,7 +144,7 @@ class Model:
             return np.asarray(self._features(inputs), np.float32)
         network, kind, parts, places = self._loaded(), self.encoder.kind, [], count()
         # Those who handle errors themselves also show their own progress.
-        shown = len(inputs) > _QUICK_INPUTS[kind] and not on_unreadable
+        shown = len(inputs) > BATCH_SIZES[kind] and not on_unreadable
         with progress("Encoding", len(inputs), shown) as advance:
             for batch in prepared_batches(network, kind, inputs):
                 ready = []

@@ -1,5 +1,6 @@
 """Data sets as arrays: read from the data folder, or else fetched, embedded and cached there."""
 
+import io
 import logging
 import os
 import zipfile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import storage
 from ..errors import FileError, MissingFileError, one_line
 from ..folders import cache_folder
 from ..model import Model
@@ -91,8 +93,7 @@ def _make(name: str, home: Path, path: Path) -> None:
     arrays.update(x_train=x, x_test=test_x)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with (draft := path.with_name(f".{path.name}.{os.getpid()}")).open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-        draft.replace(path)
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {one_line(error)}") from error
+    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
+    storage.replace_content(path, content.getvalue())

@@ -1,5 +1,4 @@
 import json
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,7 +86,7 @@ def bench(
         if as_json:
             say_json(record)
         else:
-            log.info(f"finished: {shlex.split(record['command'])[2]} {record.get('method', '')}")
+            log.info(f"finished: {scenario} {record.get('method', '')}")
     if not as_json:
         header, rows = requests.as_table(records)
         table(header, rows, figures=range(1, len(header) - (header[-1] == "gets")))

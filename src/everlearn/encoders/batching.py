@@ -8,9 +8,9 @@ from typing import Any
 
 from ..errors import EverlearnError
 from ..parallel import ahead, usable_cores
+from ..sources.samples import BATCH_SIZES
 from . import Encoder
 
-_BATCH_SIZES = {"pictures": 32, "texts": 1024}
 _GPU_BATCH = 512
 # Below this, starting processes costs more than they save.
 _ENOUGH_FOR_PROCESSES, _PICTURES_A_TASK = 256, 32
@@ -47,7 +47,7 @@ def _decode(network: Encoder, items: Sequence[Any]) -> list[Any]:
 
 def prepared_batches(network: Encoder, kind: str, inputs: Sequence[Any]) -> Iterator[list[Any]]:
     """In place of an input that cannot be used, a batch has its error."""
-    size = _GPU_BATCH if network.on_gpu and kind == "pictures" else _BATCH_SIZES[kind]
+    size = _GPU_BATCH if network.on_gpu and kind == "pictures" else BATCH_SIZES[kind]
     batches = [inputs[start : start + size] for start in range(0, len(inputs), size)]
     if kind == "texts":
         return map(partial(_prepare_each, network.prepare), batches)

@@ -66,11 +66,13 @@ class Service:
         return self._journal.last - self._saved_entry
 
     def was_done(self, receipt: tuple[int, int] | None) -> bool:
-        found = (self.model.classifier._receipts or {}).get(receipt[0]) if receipt else None
-        if found and receipt and found[0] != receipt[1]:
+        receipts = self.model.classifier._receipts or {}
+        if not receipt or (request := receipts.get(receipt[0])) is None:
+            return False
+        if request != receipt[1]:
             message = "this Idempotency-Key was used for another request"
             raise RefusalError(409, "idempotency_conflict", message)
-        return bool(found)
+        return True
 
     def change(self, change: Change) -> bool:
         """False for a retry. A change that is refused stays in the journal, and fails there too."""

@@ -11,13 +11,14 @@ from .growth import EMPTY_CELL, NONE, Arrays
 # Up to this budget the search is exact.
 LARGEST_UNDIVIDED = 20_000
 MOST_IN_CELL = 96
+UNDIVIDED = np.iinfo(np.int64).max
 _POWER_STEPS = 3
 
 
 def most_in_cell(budget: int, labels: int, size: int) -> int:
     """Some cell must always have two resonators to join, and so there must be far fewer cells."""
     divides = budget > LARGEST_UNDIVIDED and labels + max(size, budget) // 32 <= budget // 2
-    return MOST_IN_CELL if divides else np.iinfo(np.int64).max
+    return MOST_IN_CELL if divides else UNDIVIDED
 
 
 def with_room(book: Arrays, labels: int) -> Arrays:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .cells import UNDIVIDED
 from .codebook import Codebook
 from .compiled import Array, kernel
 from .growth import Arrays, distance_between
@@ -32,7 +33,7 @@ class UnlabelledCodebook(Codebook):
         return total if self.hidden_scatter is None else total + self.hidden_scatter
 
     def _most_in_cell(self) -> int:
-        return np.iinfo(np.int64).max  # links need the winners among all resonators
+        return UNDIVIDED  # links need the winners among all resonators
 
     def _column_scatter(self) -> Array:
         return self.scatter()

@@ -10,6 +10,7 @@ from typing import Any
 
 from ... import extras
 from ...errors import InputError
+from ..measures import state_bytes
 from ..streams import Array, Stream
 
 BOUNDARIES, TASK_IDS, SAMPLES = "boundaries", "task ids", "stored samples"
@@ -59,8 +60,6 @@ class _OneForEachTask:
         return getattr(self.learners[self.task], name)
 
     def state_bytes(self) -> int:
-        from ..measures import state_bytes
-
         return sum(map(state_bytes, self.learners))
 
 
