@@ -68,7 +68,7 @@ def completion(validation=False):
 
 def watching(validation=False, pairs=200, scaling="unit"):
     """An object turns, then one of another category, then the first again in new views."""
-    from everlearn.sorn.watcher import Watcher
+    from everlearn.sorn.alarms import Watcher
 
     split, random = data.load("eth80"), np.random.default_rng(int(validation))
     with np.load(folder() / "eth80-dinov2s.npz") as file:

@@ -9,7 +9,7 @@ from scipy import linalg
 from threadpoolctl import threadpool_limits
 
 from everlearn import SORN, PaperSORN
-from everlearn.sorn import search
+from everlearn.sorn.search import nearest as search
 
 from . import commands, data, peers
 from .measures import learn, percent, run

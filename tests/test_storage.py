@@ -7,7 +7,8 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from everlearn import EverlearnError, SORNClassifier, storage
+from everlearn import EverlearnError, SORNClassifier
+from everlearn.store import storage
 from tests.synthetic import blobs
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import storage
+from .store import storage
 
 
 def describe(encoder: dict[str, Any] | None, values: dict[str, Any]) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import journal, storage
 from .errors import ContentError
-from .sorn.classifier import ResonatorClassifier
-from .sorn.network import ResonatorNetwork
-from .sorn.network_state import dump_network, restore_network
-from .sorn.state import State, dump_classifier, restore_classifier
+from .sorn.estimators.classifier import ResonatorClassifier
+from .sorn.estimators.network import ResonatorNetwork
+from .store import journal, storage
+from .store.network_state import dump_network, restore_network
+from .store.state import State, dump_classifier, restore_classifier
 
 # A server remembers this many Idempotency-Keys.
 MOST_RECEIPTS = 20_000

@@ -10,19 +10,20 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import encoders, extras, storage
+from . import encoders, extras
+from .compiled import Array
 from .encoders.batching import prepared_batches
 from .encoders.resolve import relocate, resolve
 from .encoders.spec import VECTORS, EncoderSpec
 from .errors import EverlearnError, InputError, MissingExtraError
 from .estimators import SORNClassifier
+from .labels import Label, distinct_labels
 from .progress import progress
-from .sorn import matrices
-from .sorn.checks import require_choice
-from .sorn.compiled import Array
-from .sorn.insight import Voter
-from .sorn.labels import Label, distinct_labels
+from .sorn.analysis.insight import Voter
+from .sorn.estimators.checks import require_choice
+from .sorn.search import matrices
 from .sources.samples import BATCH_SIZES
+from .store import storage
 
 
 class Guess(NamedTuple):
@@ -218,7 +219,7 @@ class Model:
         if not (named or (self._network and self._network.on_gpu)):
             return nullcontext()
         extras.require("torch", "encoders", f"the device {self.device}")
-        from .gpu import TorchMatrices
+        from .encoders.torch.matrices import TorchMatrices
 
         return matrices.using(TorchMatrices(self.device))
 

@@ -8,7 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from everlearn import SORNClassifier, storage
+from everlearn import SORNClassifier
+from everlearn.store import storage
 from tests.synthetic import blobs
 
 # Sends itself a signal when the new model has been written, but is not yet in place.

@@ -6,11 +6,11 @@ import torch
 
 from everlearn import Model, SORNClassifier
 from everlearn.encoders import files
-from everlearn.encoders.networks import Placement
-from everlearn.encoders.pictures import PictureEncoder
 from everlearn.encoders.preparing import PreparePicture
-from everlearn.gpu import TorchMatrices
-from everlearn.sorn import matrices
+from everlearn.encoders.torch.matrices import TorchMatrices
+from everlearn.encoders.torch.networks import Placement
+from everlearn.encoders.torch.pictures import PictureEncoder
+from everlearn.sorn.search import matrices
 from tests.synthetic import COLOURS, blobs, picture, picture_folder
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]

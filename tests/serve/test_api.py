@@ -4,8 +4,9 @@ import time
 import pytest
 from PIL import Image
 
-from everlearn import EverlearnError, Model, SORNClassifier, journal, limits
+from everlearn import EverlearnError, Model, SORNClassifier, limits
 from everlearn.serve import Access, service
+from everlearn.store import journal
 from tests.synthetic import blobs, picture
 
 COMPASS = {"inputs": [[1, 0], [0, 1]], "labels": ["east", "north"]}

@@ -12,11 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from everlearn.sorn import growth, regression, scoring, simd, vote
-from everlearn.sorn.codebook import Codebook
-from everlearn.sorn.index import Index
-from everlearn.sorn.metric import Metric
-from everlearn.sorn.scaling import UNIT_GRID, Scaling
+from everlearn.sorn import simd
+from everlearn.sorn.codebook import growth
+from everlearn.sorn.codebook.resonators import Codebook
+from everlearn.sorn.codebook.scaling import UNIT_GRID, Scaling
+from everlearn.sorn.readout import regression, scoring, vote
+from everlearn.sorn.search.index import Index
+from everlearn.sorn.search.metric import Metric
 from tests.synthetic import blobs
 
 seeds = st.integers(0, 1000)

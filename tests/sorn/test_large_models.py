@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from everlearn import SORNClassifier, limits
-from everlearn.sorn import cells, learner
-from everlearn.sorn.growth import NONE
+from everlearn.sorn import learner
+from everlearn.sorn.codebook import cells
+from everlearn.sorn.codebook.growth import NONE
 from tests.synthetic import blobs
 
 

@@ -6,7 +6,7 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from everlearn import SORN, EverlearnError, PaperSORN, SORNClassifier
-from everlearn.sorn import links
+from everlearn.sorn.codebook import links
 from tests.synthetic import blobs
 
 seeds = st.integers(0, 1000)

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from everlearn import EverlearnError
+from everlearn.encoders.decoding import open_picture
 from everlearn.sources.opening import open_sources
-from everlearn.sources.pictures import open_picture
 from everlearn.sources.samples import Reading
 from tests.synthetic import picture_folder
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import storage
 from ..errors import FileError, MissingFileError, one_line
 from ..folders import cache_folder
 from ..model import Model
 from ..sources.samples import opening
+from ..store import storage
 from . import originals
 from .streams import Array, Draw, Task, few
 

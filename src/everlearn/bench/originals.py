@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import extras
+from ..encoders.decoding import open_picture
 from ..errors import one_line
-from ..sources.pictures import open_picture
 from ..sources.samples import opening
 from .streams import Array
 

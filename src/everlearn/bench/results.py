@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .. import storage
 from ..sources.samples import opening
+from ..store import storage
 
 _IDENTITY = ("scenario", "method", "study", "script", "name", "settings", "validation")
 

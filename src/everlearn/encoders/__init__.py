@@ -35,14 +35,14 @@ def load(spec: EncoderSpec, device: str | None, precision: str) -> Encoder:
     if precision == "auto" and spec.weights in _QUANTISED and _means_cpu(device, purpose):
         for module in ("onnxruntime", *(() if pictures else ("tokenizers",))):
             extras.require(module, "encoders", purpose)
-        from .quantised import QuantisedPictures, QuantisedTexts
+        from .onnx.quantised import QuantisedPictures, QuantisedTexts
 
         return (QuantisedPictures if pictures else QuantisedTexts)(spec)
     for module in ("torch", "transformers") if spec.family == "transformers" else ("torch",):
         extras.require(module, "encoders", purpose)
-    from . import networks
-    from .pictures import PictureEncoder
-    from .texts import TextEncoder
+    from .torch import networks
+    from .torch.pictures import PictureEncoder
+    from .torch.texts import TextEncoder
 
     placement = networks.Placement.choose(device, precision)
     return (PictureEncoder if pictures else TextEncoder)(spec, files.locate(spec), placement)
@@ -55,6 +55,6 @@ def _means_cpu(device: str | None, purpose: str) -> bool:
     if platform.system() == "Linux" and not any(Path(name).exists() for name in _GPU_DEVICES):
         return True
     extras.require("torch", "encoders", purpose)
-    from .networks import choose_device
+    from .torch.networks import choose_device
 
     return choose_device(device).type == "cpu"

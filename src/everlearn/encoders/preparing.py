@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..errors import InputError
 from ..limits import MAX_TEXT_CHARACTERS
-from ..sources.pictures import open_picture
+from .decoding import open_picture
 from .spec import EncoderSpec
 
 

@@ -9,9 +9,9 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import train_test_split
 
+from ..compiled import Array
 from ..errors import FileError, one_line
 from ..model import Model
-from ..sorn.compiled import Array
 
 OURS, ONLINE, RETRAINED = "everlearn", "online SGD", "retrained on all data"
 # Fewer than the samples, so that the demo shows a model that has had to summarise.

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from .. import storage
 from ..errors import InputError
+from ..labels import Label
 from ..model import Model
 from ..progress import progress
-from ..sorn.labels import Label
+from ..store import storage
 from .feed import concerning, label_kind, typed_label
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..sorn.labels import Label
+from ..labels import Label
 from .predicting import Answer
 
 WORST_CONFUSIONS, _EXAMPLES = 15, 3

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiled import Array
 from ..errors import ContentError, EverlearnError, FileError, InputError
+from ..labels import Label, as_label
 from ..model import Model
 from ..parallel import ahead
 from ..progress import progress
-from ..sorn.checks import EmptyModelError
-from ..sorn.compiled import Array
-from ..sorn.labels import Label, as_label
+from ..sorn.estimators.checks import EmptyModelError
 from ..sources.samples import Batch, Reading, Source
 
 _MOST_ROWS_NAMED = 10

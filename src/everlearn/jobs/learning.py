@@ -11,8 +11,8 @@ import numpy as np
 
 from ..encoders.resolve import resolve
 from ..encoders.spec import DEFAULT_FOR, EncoderSpec
+from ..labels import Label
 from ..model import Model
-from ..sorn.labels import Label
 from ..sources.opening import open_sources
 from ..sources.samples import Reading, Source
 from .editing import finish, writing

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..compiled import Array
 from ..errors import InputError
+from ..labels import Label
 from ..model import Model, Prediction
-from ..sorn.compiled import Array
-from ..sorn.labels import Label
 from ..sources.opening import open_sources
 from ..sources.samples import Batch, Reading, Source
 from .feed import Feed, concerning, reading_for

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import storage
 from ..encoders.resolve import relocate
 from ..encoders.spec import VECTORS, EncoderSpec
 from ..estimators import SORN, read_state
-from ..sorn.watcher import Step, Watcher
+from ..sorn.alarms import Step, Watcher
 from ..sources.opening import open_sources
 from ..sources.samples import Reading, Source
+from ..store import storage
 from .editing import writing
 from .feed import Feed, concerning
 from .learning import Lesson, first_choices

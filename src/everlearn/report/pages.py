@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
+from ..encoders.decoding import open_picture
 from ..errors import EverlearnError, FileError, one_line
-from ..sources.pictures import open_picture
 
 _THUMBNAIL_SIDE = 160
 

@@ -7,9 +7,9 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from ..errors import EverlearnError, InputError
-from ..journal import Change
 from ..limits import MAX_KEY_CHARACTERS
 from ..model import Prediction
+from ..store.journal import Change
 from . import bodies, shapes
 from .batching import Batcher
 from .bodies import Samples

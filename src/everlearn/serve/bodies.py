@@ -10,13 +10,13 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from ..encoders.decoding import check_pixels
 from ..errors import InputError
 from ..jobs.feed import typed_label
+from ..labels import Label, as_label
 from ..limits import MAX_BATCH, MAX_KEY_CHARACTERS, MAX_SERVED_PIXELS
 from ..model import Model
-from ..sorn import checks
-from ..sorn.labels import Label, as_label
-from ..sources.pictures import check_pixels
+from ..sorn.estimators import checks
 from . import shapes
 from .refusals import RefusalError
 

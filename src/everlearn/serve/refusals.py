@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from ..errors import EverlearnError, InputError
-from ..sorn.checks import EmptyModelError
+from ..sorn.estimators.checks import EmptyModelError
 
 log = logging.getLogger(__name__)
 

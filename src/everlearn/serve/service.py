@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import description, storage
+from .. import description
 from ..estimators import SORNClassifier
 from ..jobs.learning import Lesson, existing_model
-from ..journal import Change, Journal
 from ..model import Model
-from ..sorn.state import State
+from ..store import storage
+from ..store.journal import Change, Journal
+from ..store.state import State
 from . import solver
 from .refusals import RefusalError
 

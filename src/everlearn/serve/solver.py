@@ -11,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from ..estimators import SORNClassifier
-from ..sorn.state import State
+from ..store.state import State
 
 
 def _packed(state: State) -> bytes:

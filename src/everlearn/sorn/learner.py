@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import limits
-from . import regression, scoring
-from .calibration import Calibration, calibrate, mean_weights_for
-from .codebook import Codebook
-from .compiled import Array
-from .growth import CORRECTION, NONE, ORDINARY
-from .index import Index
-from .metric import Metric
-from .regression import Regression
-from .scaling import Scaling
-from .scoring import Evidence, Scores
-from .unlabelled import UnlabelledCodebook
+from ..compiled import Array
+from .codebook.growth import CORRECTION, NONE, ORDINARY
+from .codebook.resonators import Codebook
+from .codebook.scaling import Scaling
+from .codebook.unlabelled import UnlabelledCodebook
+from .readout import regression, scoring
+from .readout.calibration import Calibration, calibrate, mean_weights_for
+from .readout.regression import Regression
+from .readout.scoring import Evidence, Scores
+from .search.index import Index
+from .search.metric import Metric
 
 # A chunk of queries holds about this many scores at once.
 _CHUNK_SCORES = 4_000_000

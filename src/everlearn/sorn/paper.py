@@ -9,11 +9,11 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import validate_data
 
+from ..compiled import Array
 from ..errors import InputError
-from . import checks
-from .checks import EmptyModelError
-from .compiled import Array
-from .labels import LabelTable, distinct_labels
+from ..labels import LabelTable, distinct_labels
+from .estimators import checks
+from .estimators.checks import EmptyModelError
 
 # Tables 5 to 8, in the order of PaperSORN's first nine parameters.
 PRESETS = {

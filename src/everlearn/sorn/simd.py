@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .compiled import Array, inlined
+from ..compiled import Array, inlined
 
 # Codes lie in panels of shape (groups, PANEL, GROUP): for each few columns, those of several rows
 # side by side. One instruction then advances a sum for each row, and no lanes need adding up.

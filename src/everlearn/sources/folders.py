@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..encoders.decoding import is_picture_name
 from ..errors import ContentError, InputError
 from ..limits import MAX_FOLDER_DEPTH
-from .pictures import is_picture_name
 from .samples import BATCH_SIZES, Batch, Reading, Source, opening
 
 # Left by file browsers, archivers and network drives. Names that start with a dot are too.

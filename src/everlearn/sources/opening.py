@@ -7,11 +7,12 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from ..encoders.decoding import is_picture_name
 from ..errors import ContentError, InputError, MissingFileError
-from . import arrays, delimited, folders, records
-from .pictures import is_picture_name
+from . import arrays, folders
 from .samples import Reading, Source, opening
-from .tables import Table, table_source
+from .tables import delimited, records
+from .tables.source import Table, table_source
 from .video import VIDEO_SUFFIXES, video_source
 
 
@@ -66,7 +67,7 @@ def _open_table(path: Path, reading: Reading) -> Table:
         case ".jsonl" | ".ndjson" | ".json":
             return records.open_table(path, reading)
         case ".parquet" | ".pq":
-            from . import parquet
+            from .tables import parquet
 
             return parquet.open_table(path)
         case ".xlsx" | ".xls" | ".ods":

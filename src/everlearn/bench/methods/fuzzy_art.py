@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...sorn.compiled import kernel
+from ...compiled import kernel
 from ..streams import Array, Stream
 from .features import OnFeatures
 

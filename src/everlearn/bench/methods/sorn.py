@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...estimators import SORNClassifier
-from ...sorn.checks import require_choice
+from ...sorn.estimators.checks import require_choice
 from ...sorn.paper import PaperSORN
-from ...sorn.state import dump_classifier
+from ...store.state import dump_classifier
 from ..streams import Array, Stream
 from .features import unit_length
 

@@ -5,8 +5,8 @@ from unittest import mock
 
 import numpy as np
 
-from ...sorn import metric
 from ...sorn.learner import Learner
+from ...sorn.search import metric
 from ..methods import Method
 from ..methods.sorn import Consolidated, Vote
 from ..streams import Array, Stream

@@ -1,0 +1,1 @@
+"""The default encoders on a CPU, under ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""Any other encoder, and all that runs on a GPU."""

@@ -1,0 +1,89 @@
+"""Loading a network onto a device, without running any code that came with it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from ...errors import ContentError, EverlearnError, InputError, one_line
+from ..spec import EncoderSpec
+
+# For every `from_pretrained`.
+SAFELY = {"trust_remote_code": False, "local_files_only": True}
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name in (None, "auto"):
+        accelerators = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+        return torch.device(next((kind for kind, there in accelerators.items() if there), "cpu"))
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"the device {name!r} cannot be used: {one_line(error)[:120]}") from error
+
+
+class Placement(NamedTuple):
+    device: torch.device
+    half: torch.dtype | None  # what matrix products are cast to
+
+    @classmethod
+    def choose(cls, name: str | None, precision: str) -> "Placement":
+        device = choose_device(name)
+        return cls(device, torch.float16 if device.type == "cuda" and precision == "auto" else None)
+
+    def run(self, spec: EncoderSpec, network: Callable[[], Any]) -> Any:
+        """Its float32 result on the CPU. A network that overflows half precision runs again."""
+        with blaming(spec), torch.inference_mode():
+            if self.half:
+                with torch.autocast(self.device.type, self.half):
+                    if (found := network().float().cpu()).isfinite().all():
+                        return found
+            return network().float().cpu()
+
+
+@contextmanager
+def blaming(spec: EncoderSpec) -> Iterator[None]:
+    """A model repository can make transformers raise nearly anything."""
+    try:
+        yield
+    except EverlearnError:
+        raise
+    except Exception as error:
+        cause = one_line(error)
+        if "trust_remote_code" in str(error):
+            cause = "it needs code from its own repository, which is never run"
+        raise ContentError(f"{spec.name}: cannot be used as an encoder: {cause}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Unused task heads are expected, and missing weights are reported by us."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_transformer(spec: EncoderSpec, folder: Path, device: torch.device) -> Any:
+    from transformers import AutoModel
+
+    with blaming(spec), _quiet():
+        network, loading = AutoModel.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **SAFELY
+        )
+    unused = () if spec.pooling == "pooler" else ("pooler.", "decoder.")
+    # transformers fills these with random numbers, and so every run would embed differently.
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith(unused)):
+        raise ContentError(f"{spec.name}: its file lacks weights, such as {missing[0]}")
+    if network.config.is_encoder_decoder:
+        network = network.get_encoder()
+    return network.to(device).eval()

@@ -1,0 +1,78 @@
+"""Picture encoders: resize, crop and normalise, then one pass through the network."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from ..preparing import PreparePicture
+from ..spec import EncoderSpec
+from . import networks
+from .resnet import ResNet
+
+
+class PictureEncoder:
+    def __init__(self, spec: EncoderSpec, folder: Path, placement: networks.Placement):
+        self._spec, self._placement, device = spec, placement, placement.device
+        self.on_gpu = device.type != "cpu"
+        enlarges = device.type == "cuda" and spec.preprocessing["filter"] in ("bicubic", "bilinear")
+        self.prepare = PreparePicture(spec, leaves_small=enlarges)
+        with networks.blaming(spec):
+            self._network: Any = (
+                ResNet(folder, device)
+                if spec.family == "timm"
+                else networks.load_transformer(spec, folder, device)
+            )
+            self._mean, self._std = (
+                255 * torch.tensor(spec.preprocessing[name], device=device).reshape(-1, 1, 1)
+                for name in ("mean", "std")
+            )
+
+    def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
+        by_shape = defaultdict(list)
+        for place, picture in enumerate(prepared):
+            by_shape[picture.shape].append(place)
+        groups = [np.stack([prepared[i] for i in places]) for places in by_shape.values()]
+
+        def features() -> Any:
+            pixels = torch.cat([self._sized(self._uploaded(group)) for group in groups])
+            return self._pool((pixels - self._mean) / self._std).flatten(1)
+
+        rows = self._placement.run(self._spec, features).numpy()
+        return np.asarray(rows[np.argsort(np.concatenate(list(by_shape.values())))])
+
+    def _uploaded(self, pictures: NDArray[Any]) -> torch.Tensor:
+        pixels, device = torch.from_numpy(pictures), self._placement.device
+        if device.type == "cuda":  # from pinned memory, the copy need not wait for the last batch
+            pixels = pixels.pin_memory().to(device, non_blocking=True)
+        return pixels.to(device).permute(0, 3, 1, 2).float()
+
+    def _sized(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Enlarge small square pictures as Pillow would, whose filters torch has with antialias."""
+        settings = self._spec.preprocessing
+        (height, width), edge = settings["size"], settings["shortest_edge"]
+        if pixels.shape[2:] == (height, width):
+            return pixels
+        size = max(edge or 0, height), max(edge or 0, width)
+        pixels = functional.interpolate(pixels, size, mode=settings["filter"], antialias=True)
+        top, left = (size[0] - height) // 2, (size[1] - width) // 2
+        return pixels[..., top : top + height, left : left + width].clamp(0, 255)
+
+    def _pool(self, pixels: torch.Tensor) -> Any:
+        if self._spec.family == "timm":
+            return self._network(pixels)
+        # Models of pictures and texts together, such as CLIP, have a method for each.
+        output = getattr(self._network, "get_image_features", self._network)(pixel_values=pixels)
+        if isinstance(output, torch.Tensor):
+            return output
+        if self._spec.pooling == "cls":
+            return output.last_hidden_state[:, 0].clone()
+        if getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output.clone()
+        states = output.last_hidden_state
+        return states.mean(dim=(2, 3) if states.ndim == 4 else 1)

@@ -1,0 +1,66 @@
+"""Text encoders: tokenise, run the network, and pool the tokens."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..preparing import PrepareText
+from ..spec import EncoderSpec
+from . import networks
+
+_TOKENS_A_BATCH = 2048, 16_384  # on a CPU, and on a GPU
+
+
+class TextEncoder:
+    def __init__(self, spec: EncoderSpec, folder: Path, placement: networks.Placement):
+        from transformers import AutoTokenizer
+
+        self._spec, self._placement, self._device = spec, placement, placement.device
+        self.prepare, self.on_gpu = PrepareText(spec), placement.device.type != "cpu"
+        self._network = networks.load_transformer(spec, folder, self._device)
+        with networks.blaming(spec):
+            self._tokenizer = AutoTokenizer.from_pretrained(folder, **networks.SAFELY)
+        self._tokenising = threading.Lock()  # it changes its own settings at each call
+
+    def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
+        limit = self._spec.preprocessing["max_tokens"]
+        with networks.blaming(self._spec), self._tokenising:
+            tokens = self._tokenizer(list(prepared), truncation=True, max_length=limit)["input_ids"]
+        order = np.argsort([len(row) for row in tokens], kind="stable")
+        batches = list(_batches([tokens[i] for i in order], _TOKENS_A_BATCH[self.on_gpu]))
+        pooled = self._placement.run(self._spec, lambda: torch.cat(list(map(self._pool, batches))))
+        if self._spec.preprocessing["normalise"]:
+            pooled = torch.nn.functional.normalize(pooled)
+        return np.asarray(pooled.numpy()[np.argsort(order)])
+
+    def _pool(self, rows: list[list[int]]) -> Any:
+        longest, padding = len(rows[-1]), [self._tokenizer.pad_token_id or 0]
+        padded = [row + padding * (longest - len(row)) for row in rows]
+        ids = torch.tensor(padded, device=self._device)
+        lengths = torch.tensor([len(row) for row in rows], device=self._device)
+        mask = torch.arange(longest, device=self._device) < lengths[:, None]
+        states = self._network(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        match self._spec.pooling:
+            case "cls":
+                return states[:, 0].clone()
+            case "last":
+                return states[torch.arange(len(rows)), lengths - 1]
+            case "max":
+                return states.masked_fill(~mask[..., None], -torch.inf).amax(dim=1)
+        return (states * mask[..., None]).sum(dim=1) / lengths[:, None]
+
+
+def _batches(shortest_first: list[list[int]], tokens: int) -> Iterator[list[list[int]]]:
+    """Texts of like length go together, so that little of a batch is padding."""
+    batch: list[list[int]] = []
+    for row in shortest_first:
+        if batch and (len(batch) + 1) * len(row) > tokens:
+            yield batch
+            batch = []
+        batch.append(row)
+    yield batch

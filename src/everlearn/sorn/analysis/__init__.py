@@ -1,0 +1,1 @@
+"""Questions about what has been learned, beyond a prediction."""

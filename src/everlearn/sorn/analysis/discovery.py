@@ -1,0 +1,167 @@
+"""Groups in the unlabelled pool that fit no known class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
+from sklearn.metrics import pairwise_distances_argmin_min
+
+from ...compiled import Array
+from ..codebook.resonators import Codebook
+from ..codebook.scaling import Scaling
+from ..learner import Learner
+from ..readout import scoring
+
+# A resonator is new when its share of the labelled samples is under this much of its pool share.
+_MOST_LABELLED = 0.1
+_MOST_LABELLED_INSIDE = 0.4  # the same for the ball around a group
+# Groups stay apart past either mean distance: by cosine, or squared and in a known class's widths.
+_CUT_COSINE, _CUT_WIDTHS = 0.75, 4.0
+# A group's middle sample must be stranger than this share of known classes' samples.
+_STRANGER_THAN = 0.6
+_REACH = 8.0  # the farthest that a group extends from a resonator, in its own variances
+_LEAST_SAMPLES = 2
+
+
+class _Map(NamedTuple):
+    """All resonators as they were when the groups were found, those of the pool first."""
+
+    scaling: Scaling
+    scale: Array
+    points: Array
+
+    def locate(self, rows: Array) -> tuple[Array, Array]:
+        slots, distances = pairwise_distances_argmin_min(_placed(rows, self.scale), self.points)
+        return slots, distances**2
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Unlabelled samples that are like each other and unlike every class."""
+
+    samples: int
+    centre: Array = field(repr=False)  # their mean; under unit scaling, that of their directions
+    _map: _Map = field(repr=False)
+    _members: Array = field(repr=False)
+    _reach: float = field(repr=False)
+    _check: Callable[[Any], Array] = field(repr=False)
+
+    def contains(self, X: Any) -> Array:
+        """Whether each row belongs to the group, as the model stood when it was found."""
+        return self._holds(self._map.scaling.apply(self._check(X)))
+
+    def members_of(self, learner: Learner) -> Array:
+        """A mask over the pool as it is now."""
+        if not (learner.pool and learner.pool.size and learner.scaling is self._map.scaling):
+            return np.zeros(0, bool)
+        return self._holds(learner.pool.means)
+
+    def _holds(self, rows: Array) -> Array:
+        slots, distances = self._map.locate(rows)
+        return np.asarray(np.isin(slots, self._members) & (distances <= self._reach))
+
+
+def _placed(rows: Array, scale: Array) -> Array:
+    return np.asarray(rows * scale.astype(float))
+
+
+def find_groups(learner: Learner, check: Callable[[Any], Array]) -> list[Group]:
+    pool, known = learner.pool, learner.codebook
+    if not (pool and pool.size):
+        return []
+    scale = (known if known.size > 1 else pool).arrays.scale.copy()
+    whole = _Map(learner.scaling, scale, _placed(np.concatenate([pool.means, known.means]), scale))
+    points, labelled = whole.points[: pool.size], whole.points[pool.size :]
+    weights = pool.slots["weight"]
+    new = np.flatnonzero(_lacking_labels(points, weights, labelled, known.slots["weight"]))
+    # Equal shares, so that the centre lies outside a pool that holds one new class alone.
+    sides = [(points, weights), (labelled, known.slots["weight"])][: 1 + bool(known.size)]
+    centre = np.mean([np.average(side, 0, counts) for side, counts in sides], axis=0)
+    clusters = _cluster(points[new] - centre, _class_width(known, labelled))
+    ranks, groups = _novelty_ranks(learner, pool), []
+    for members in (new[clusters == cluster] for cluster in np.unique(clusters)):
+        counts = weights[members]
+        middle = np.quantile(ranks[members], 0.5, weights=counts, method="inverted_cdf")
+        if counts.sum() < _LEAST_SAMPLES or middle < _STRANGER_THAN:
+            continue
+        own_centre = np.average(points[members], 0, counts)
+        variance = np.average(_mean_squares(pool, points, own_centre)[members], 0, counts)
+        # In a small pool, a known class's fringe lacks labels by chance. Its middle does not.
+        inside = [
+            np.average(_mean_squares(book, at, own_centre) <= variance, 0, book.slots["weight"])
+            for book, at in ((pool, points), (known, labelled))
+            if book.size
+        ]
+        if sum(inside[1:]) > _MOST_LABELLED_INSIDE * inside[0]:
+            continue
+        mean = learner.scaling.undo(np.average(pool.means[members], 0, counts))
+        rounding = 1e-12 * np.square(points[members]).sum(axis=1).max()
+        reach = _REACH * variance + rounding
+        groups.append(Group(round(counts.sum()), mean, whole, members, reach, check))
+    return sorted(groups, key=lambda group: -group.samples)
+
+
+def _mean_squares(codebook: Codebook, points: Array, centre: Array) -> Array:
+    """For each resonator, the mean squared distance of its samples from `centre`."""
+    slots = codebook.slots
+    return np.asarray(np.square(points - centre).sum(axis=1) + slots["spread"] / slots["weight"])
+
+
+def _lacking_labels(points: Array, weights: Array, labelled: Array, counts: Array) -> Array:
+    """A mask of the pool's resonators that few labelled samples are nearest to."""
+    if not len(labelled):
+        return np.ones(len(points), bool)
+    nearest = pairwise_distances_argmin_min(labelled, points)[0]
+    # The pool may hold nothing like a class, whose samples would then land on strangers.
+    apart = pairwise_distances_argmin_min(points, labelled)[1]
+    near = apart[nearest] <= 2 * np.median(_neighbour_distances(labelled))
+    claimed = np.bincount(nearest[near], counts[near], len(points)) / counts.sum()
+    return np.asarray(claimed < _MOST_LABELLED * weights / weights.sum())
+
+
+def _neighbour_distances(points: Array) -> Array:
+    """From some of the points to the nearest other."""
+    if len(points) < 2:
+        return np.zeros(1)
+    return np.asarray(
+        pairwise_distances_argmin_min(points[::8], np.delete(points, np.s_[::8], 0))[1]
+    )
+
+
+def _class_width(known: Codebook, points: Array) -> float:
+    """The mean squared distance between two samples of one class; infinite if none is known."""
+    labels, weights = known.slots["label"], known.slots["weight"]
+    scatter = known.slots["spread"].sum(dtype=float)
+    for own in (labels == label for label in np.unique(labels)):
+        offsets = points[own] - np.average(points[own], 0, weights[own])
+        scatter += weights[own] @ np.square(offsets).sum(axis=1)
+    freedom = weights.sum() - len(np.unique(labels))
+    return float(2 * scatter / freedom) if scatter > 0 and freedom > 0 else np.inf
+
+
+def _cluster(centred: Array, class_width: float) -> Array:
+    if len(centred) < 2:
+        return np.zeros(len(centred), int)
+    by_angle = np.nan_to_num(pdist(centred, "cosine")) / _CUT_COSINE
+    by_distance = pdist(centred, "sqeuclidean") / (_CUT_WIDTHS * class_width)
+    tree = hierarchy.linkage(np.maximum(by_angle, by_distance), "average")
+    return np.asarray(hierarchy.fcluster(tree, 1.0, "distance"))
+
+
+def _novelty_ranks(learner: Learner, pool: Codebook) -> Array:
+    """For each resonator, the share of known samples that are less strange than its own."""
+    if not learner.codebook.size or not len(learner.tuning.calibration.known_novelties):
+        return np.ones(pool.size)
+    index, calibration = learner.index, learner.tuning.calibration
+    evidence = scoring.gather(index, index.metric.project(pool.means))
+    scores = scoring.blend(evidence, learner.class_samples, calibration.mean_weight)
+    # A mean is nearer to everything than its samples are, by their spread.
+    spread = pool.slots["spread"] / pool.slots["weight"] * index.metric.spread_gain
+    scores = scores._replace(
+        nearest=scores.nearest + spread, nearest_mean=scores.nearest_mean + spread
+    )
+    known = calibration.known_novelties
+    return np.asarray(np.searchsorted(known, calibration.novelty(scores)) / len(known))

@@ -1,0 +1,133 @@
+"""What a classifier can say of itself: who decided, and which classes look wrong."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...compiled import Array
+from ...labels import Label
+from ..learner import Learner
+from ..readout import scoring
+
+# A resonator is disputed when, left out, it gives another class this much more than its own.
+_DISPUTE_MARGIN = 0.5
+_MOST_SUSPECTS = 2048
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A resonator that took part in a decision."""
+
+    label: Label
+    count: float  # the samples that it stands for
+    distance: float  # from the input, in the model's metric
+    share: float  # of the decision; all shares sum to 1
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    label: Label
+    samples: int
+    resonators: int
+    most_alike: Label | None  # the class with the nearest mean
+    separation: float | None  # the distance to that mean, in this class's own radii
+    disputed: int  # samples whose neighbours clearly say another class
+    disputed_by: Label | None  # the class that claims most of them
+
+
+def explain(learner: Learner, labels: list[Label], vector: Array, solved: bool) -> list[Voter]:
+    """Each class's share of the decision, divided among its resonators by their votes."""
+    evidence, scores = next(learner.score(vector, solved))
+    slots, shares = learner.codebook.slots, scores.shares[0]
+    deciding = evidence.weights[0] > 0
+    voters, weights = evidence.voters[0][deciding], evidence.weights[0][deciding]
+    index = learner.index
+    query = index.metric.project(learner.scaling.apply(vector))
+    if shares.argmax() not in slots["label"][voters]:
+        # It won by its mean or by the regression, so its nearest resonator speaks for it.
+        members = np.flatnonzero(slots["label"] == shares.argmax())
+        nearest = members[np.linalg.norm(index.vectors[members] - query, axis=1).argmin()]
+        voters, weights = np.append(voters, nearest), np.append(weights, 1.0)
+    numbers = slots["label"][voters]
+    weights = shares[numbers] * weights / np.bincount(numbers, weights)[numbers]
+    distances = np.linalg.norm(index.vectors[voters] - query, axis=1)
+    return [
+        Voter(
+            labels[numbers[i]],
+            float(slots["weight"][voters[i]]),
+            float(distances[i]),
+            float(weights[i] / weights.sum()),
+        )
+        for i in np.argsort(-weights, kind="stable")
+    ]
+
+
+def summarise(learner: Learner, labels: list[Label], compare: bool) -> list[ClassSummary]:
+    slots, classes = learner.codebook.slots, len(labels)
+    resonators = np.bincount(slots["label"], minlength=classes)
+    alike, separations = np.full(classes, -1), np.full(classes, np.inf)
+    claims: list[Counter[int]] = [Counter() for _ in labels]
+    if compare and np.count_nonzero(resonators) > 1:
+        _find_nearest_classes(learner, alike, separations)
+        for slot, claimant in _disputes(learner):
+            claims[slots["label"][slot]][claimant] += slots["weight"][slot]
+    return [
+        ClassSummary(
+            label=label,
+            samples=round(learner.class_samples[number]),
+            resonators=int(resonators[number]),
+            most_alike=labels[alike[number]] if alike[number] >= 0 else None,
+            separation=float(separations[number]) if np.isfinite(separations[number]) else None,
+            disputed=round(claims[number].total()),
+            disputed_by=labels[claims[number].most_common(1)[0][0]] if claims[number] else None,
+        )
+        for number, label in enumerate(labels)
+    ]
+
+
+def _find_nearest_classes(learner: Learner, alike: Array, separations: Array) -> None:
+    slots, classes = learner.codebook.slots, len(learner.class_samples)
+    present = np.unique(slots["label"])
+    index = learner.index
+    means = index.class_means
+    squares = np.square(index.vectors - means[slots["label"]]).sum(axis=1) * slots["weight"]
+    squares += slots["spread"] * index.metric.spread_gain
+    scatter = np.bincount(slots["label"], squares, classes)
+    candidates = means[present]
+    norms = np.square(candidates).sum(axis=1)
+    for rows in np.array_split(np.arange(len(present)), len(present) // 512 + 1):
+        distances = norms[rows, None] + norms - 2 * candidates[rows] @ candidates.T
+        distances[np.arange(len(rows)), rows] = np.inf
+        own = present[rows]
+        alike[own] = present[distances.argmin(axis=1)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            radii = scatter[own] / index.classes.weights[own]
+            separations[own] = np.sqrt(np.maximum(distances.min(axis=1), 0) / radii)
+
+
+def _suspects(learner: Learner) -> Array:
+    """The resonators that lean most to another class's mean. Testing all would slow each save."""
+    index, labels = learner.index, learner.codebook.slots["label"]
+    slots = np.flatnonzero(np.bincount(labels)[labels] > 1)
+    if len(slots) <= _MOST_SUSPECTS:
+        return slots
+    means, leaning = index.class_means.astype(np.float32), []
+    for part in np.array_split(slots, len(slots) // 512):
+        closeness = index.vectors[part] @ means.T - index.classes.norms.astype(np.float32) / 2
+        own = closeness[np.arange(len(part)), labels[part]]
+        closeness[np.arange(len(part)), labels[part]] = -np.inf
+        leaning.append(closeness.max(axis=1) - own)
+    return np.asarray(slots[np.argsort(np.concatenate(leaning))[-_MOST_SUSPECTS:]])
+
+
+def _disputes(learner: Learner) -> Iterator[tuple[int, int]]:
+    """Resonators that another class clearly claims when they are left out, with that class."""
+    labels, suspects = learner.codebook.slots["label"], _suspects(learner)
+    for start in range(0, len(suspects), learner.chunk_rows):
+        slots, index = suspects[start : start + learner.chunk_rows], learner.index
+        evidence = scoring.gather(index, index.vectors[slots], without=slots)
+        shares = scoring.blend(evidence, learner.class_samples, learner.tuning.mean_weight).shares
+        clear = shares.max(axis=1) - shares[np.arange(len(slots)), labels[slots]] > _DISPUTE_MARGIN
+        yield from zip(slots[clear], shares[clear].argmax(axis=1), strict=True)

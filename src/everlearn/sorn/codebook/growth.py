@@ -1,0 +1,355 @@
+"""The learning step, compiled: refine a resonator, or grow one and join the cheapest pair.
+
+Joining resonators a and b costs `w_a·w_b / (w_a + w_b) · ‖a − b‖²` (Ward), and only resonators of
+one label may join. The cheapest join in the network is the paper's novelty threshold.
+
+Each slot remembers its cheapest partner as of its last scan. Of any pair, the slot scanned later
+holds a bound that is no higher than the pair's cost, so the lowest bound is the cheapest join as
+soon as its partner is unchanged. Ties go to the lowest slots, which makes the outcome independent
+of these caches, and so of batch sizes and of saving.
+
+Scans run over a cell, which is a whole label unless `cells` has divided that.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from ...compiled import OPTIONS, Array, kernel, part
+from ..simd import short_squared_distance
+from .scaling import UNIT_GRID
+
+ORDINARY, PROBE, CORRECTION = 0, 1, 2
+# Pinned resonators join only when a class has nothing else left to join.
+PIN_FACTORS = (1.0, 1e6, 1e12)
+# A resonator that has absorbed this many times the threshold hands its next sample a new slot,
+SPLIT_STRAIN = 8.0
+# and the newcomer cannot be joined until the threshold has risen by this factor.
+TENURE = 1.1
+NONE = -1
+_LARGEST_DISTANCE = 1e30
+
+KEPT_FIELDS = [
+    ("weight", "f8"),
+    ("last_seen", "i8"),
+    ("label", "i4"),
+    ("spread", "f4"),  # squared distances of its samples to its mean, summed
+    ("strain", "f4"),  # spread gained by refining, halved at each split
+    ("tenure", "f4"),  # no join with it counts as cheaper than this
+    ("lottery", "f4"),  # the lowest become probes; infinite once it holds different samples
+    ("role", "i1"),
+]
+_CACHE_FIELDS = [
+    ("cell", "i4"),
+    ("next", "i4"),
+    ("partner", "i4"),
+    ("partner_version", "i8"),
+    ("bound", "f8"),
+]
+SLOT = np.dtype(KEPT_FIELDS + _CACHE_FIELDS, align=True)
+CLOCK = np.dtype(
+    [
+        ("size", "i8"),
+        ("budget", "i8"),
+        ("step", "i8"),
+        ("horizon", "f8"),  # how many samples the codebook stands for, whatever their weights
+        ("probes", "i8"),
+        ("on_grid", "i8"),  # whether means are int16, in units of 1 / UNIT_GRID
+        ("lost_rows", "i8"),
+        ("most_in_cell", "i8"),
+        ("crowded", "i8"),  # whether a cell may have passed that
+        ("forks", "i8"),
+        ("mark", "i8"),
+        ("repeats", "i8"),  # samples that repeated one last seen no later than step `mark`
+    ]
+)
+# Label i starts as cell 3i. Fork k divides a cell into 3k + 1 and 3k + 2.
+CELL = np.dtype([("head", "i4"), ("members", "i4"), ("fork", "i4")])
+EMPTY_CELL = np.array((NONE, 0, NONE), CELL)
+
+
+class Arrays(NamedTuple):
+    """A codebook as the kernels see it. Slots 0 to size − 1 are in use."""
+
+    clock: Array  # one CLOCK record
+    means: Array
+    slots: Array
+    versions: Array  # rises whenever a slot changes
+    cells: Array  # each heads a linked list of slots, or names the fork that divided it
+    planes: Array  # for each fork, a normal and then an offset
+    tree: Array  # a tournament over the slots' bounds
+    scale: Array  # multiplies each column in distances
+    lost: Array  # rows whose outer products are the scatter that recent joins hid
+
+
+def distance_between(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
+    """Squared, between two rows. Compiled code gets the form that fits their type."""
+    raise NotImplementedError
+
+
+@overload(distance_between, jit_options={**OPTIONS, "forceinline": True}, strict=False)  # type: ignore
+def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any:
+    def on_grid(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
+        return short_squared_distance(left, i, right, j) / UNIT_GRID**2
+
+    def by_column(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
+        total = np.float32(0)
+        for column in range(left.shape[1]):
+            difference = (left[i, column] - right[j, column]) * scale[column]
+            total += difference * difference
+        return min(float(total), _LARGEST_DISTANCE)
+
+    return on_grid if left.dtype.name == "int16" else by_column
+
+
+@part
+def _precedes(slots: Array, a: int, b: int) -> bool:
+    if a == NONE or b == NONE:
+        return b == NONE
+    if slots[a].bound != slots[b].bound:
+        return bool(slots[a].bound < slots[b].bound)
+    of_a, of_b = slots[a].partner, slots[b].partner
+    return bool((min(a, of_a), max(a, of_a)) <= (min(b, of_b), max(b, of_b)))
+
+
+@part
+def _set_bound(book: Arrays, slot: int, bound: float, partner: int) -> None:
+    slots, tree = book.slots, book.tree
+    slots[slot].bound = bound
+    slots[slot].partner = partner
+    slots[slot].partner_version = NONE if partner == NONE else book.versions[partner]
+    node = len(tree) // 2 + slot
+    tree[node] = slot
+    while node > 1:
+        node //= 2
+        left, right = tree[2 * node], tree[2 * node + 1]
+        tree[node] = left if _precedes(slots, left, right) else right
+
+
+@part
+def _scan(book: Arrays, slot: int) -> None:
+    means, slots, scale = book.means, book.slots, book.scale
+    own = slots[slot]
+    best, partner = np.inf, NONE
+    other = book.cells[own.cell].head
+    while other != NONE:
+        theirs = slots[other]
+        if other != slot:
+            ward = own.weight * theirs.weight / (own.weight + theirs.weight)
+            cost = ward * distance_between(means, slot, means, other, scale)
+            if cost <= best:
+                cost *= PIN_FACTORS[max(own.role, theirs.role)]
+                cost = max(cost, own.tenure, theirs.tenure)
+                if cost < best or (cost == best and other < partner):
+                    best, partner = cost, other
+        other = theirs.next
+    _set_bound(book, slot, best, partner)
+
+
+@kernel
+def cheapest_join(book: Arrays) -> tuple[int, int, float]:
+    """The two slots, lower first, and their cost. It is infinite when nothing can join."""
+    while True:
+        slot = book.tree[1]
+        own = book.slots[slot]
+        if own.bound == np.inf:
+            return NONE, NONE, np.inf
+        if own.partner != NONE and own.partner_version == book.versions[own.partner]:
+            return min(slot, own.partner), max(slot, own.partner), own.bound
+        _scan(book, slot)
+
+
+@part
+def _absorb(book: Arrays, slot: int, rows: Array, row: int, weight: float) -> float:
+    """Move a resonator to its joint mean with a row. Returns the spread that this adds."""
+    clock, means, own = book.clock[0], book.means, book.slots[slot]
+    share = weight / (own.weight + weight)
+    ward = own.weight * share
+    added = ward * distance_between(means, slot, rows, row, book.scale)
+    lost, root, on_grid = book.lost[clock.lost_rows], np.sqrt(ward), clock.on_grid
+    phase = (clock.step + slot) * 2654435769
+    for column in range(means.shape[1]):
+        difference = np.float64(rows[row, column]) - means[slot, column]
+        lost[column] = root * difference
+        value = means[slot, column] + share * difference
+        if on_grid:
+            # Rounding to the nearest would stall a mean whose steps are under half a grid line.
+            dither = np.int32((phase + column * 3242174889) >> 8 & 0xFFFFFF) / 2.0**24
+            value = np.floor(value + dither)
+        means[slot, column] = value
+    clock.lost_rows += 1
+    own.weight += weight
+    own.spread += added
+    own.lottery = np.inf
+    own.role = ORDINARY
+    book.versions[slot] += 1
+    return float(added)
+
+
+@kernel
+def join(book: Arrays, kept: int, freed: int) -> None:
+    """Fold slot `freed` into slot `kept`."""
+    slots = book.slots
+    own, gone = slots[kept], slots[freed]
+    _absorb(book, kept, book.means, freed, gone.weight)
+    own.spread += gone.spread
+    own.strain = max(own.strain, gone.strain)
+    own.tenure = min(own.tenure, gone.tenure)
+    own.last_seen = max(own.last_seen, gone.last_seen)
+    cell = book.cells[gone.cell]
+    cell.members -= 1
+    before = cell.head
+    if before == freed:
+        cell.head = gone.next
+    else:
+        while slots[before].next != freed:
+            before = slots[before].next
+        slots[before].next = gone.next
+    gone.label = NONE
+    book.versions[freed] += 1
+    _set_bound(book, freed, np.inf, NONE)
+    _scan(book, kept)
+
+
+@part
+def repeat_tolerance(book: Arrays) -> float:
+    """An encoder's last digits vary with its batch, which moves some columns by a grid line."""
+    return book.means.shape[1] / (4 * UNIT_GRID**2) if book.clock[0].on_grid else 0.0
+
+
+@part
+def _cell_for(book: Arrays, rows: Array, row: int, label: int) -> int:
+    cell, cells, planes = 3 * label, book.cells, book.planes
+    while cells[cell].fork != NONE:
+        fork, along = cells[cell].fork, np.float32(0)
+        for column in range(rows.shape[1]):
+            along += planes[fork, column] * rows[row, column]
+        cell = 3 * fork + 1 + (along > planes[fork, rows.shape[1]])
+    return cell
+
+
+@part
+def _enter(book: Arrays, slot: int, number: int) -> None:
+    own, cell = book.slots[slot], book.cells[number]
+    own.cell, own.next, cell.head = number, cell.head, slot
+    cell.members += 1
+    if cell.members > book.clock[0].most_in_cell:
+        book.clock[0].crowded = 1
+
+
+@kernel
+def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -> tuple[int, float]:
+    """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
+    means, slots, scale, tolerance = book.means, book.slots, book.scale, repeat_tolerance(book)
+    best, winner = np.inf, NONE
+    other = book.cells[_cell_for(book, rows, row, label)].head
+    while other != NONE:
+        theirs = slots[other]
+        distance = distance_between(rows, row, means, other, scale)
+        ward = weight * theirs.weight / (weight + theirs.weight)
+        cost = 0.0 if distance <= tolerance else ward * distance * PIN_FACTORS[theirs.role]
+        if cost < best or (cost == best and other < winner):
+            best, winner = cost, other
+        other = theirs.next
+    return winner, best
+
+
+@part
+def learn_one(
+    book: Arrays,
+    rows: Array,
+    row: int,
+    label: int,
+    weight: float,
+    role: int,
+    match: tuple[int, float],
+) -> tuple[int, int]:
+    """Learn a row, given its `best_match`.
+
+    Returns its slot, and the slot that took over that one's former resonator.
+    """
+    clock, slots = book.clock[0], book.slots
+    clock.step += 1
+    clock.horizon += 1
+    # Multiples of the golden ratio spread the probes evenly along the stream.
+    lottery = np.float32(((clock.step * 2654435769) & 0xFFFFFFFF) / 2.0**32)
+    if role == ORDINARY and lottery < clock.probes / clock.horizon:
+        role = PROBE
+    winner, cost = match
+    if cost == 0:
+        own = slots[winner]
+        clock.repeats += own.last_seen <= clock.mark
+        own.weight += weight
+        own.last_seen = clock.step
+        if role == CORRECTION:
+            own.role = CORRECTION
+        book.versions[winner] += 1
+        _set_bound(book, winner, 0.0, NONE)
+        return winner, NONE
+
+    tenure, heir = 0.0, NONE
+    if clock.size < clock.budget:
+        slot = clock.size
+        clock.size += 1
+    else:
+        heir, slot, threshold = cheapest_join(book)
+        if winner != NONE and cost * PIN_FACTORS[role] <= threshold:
+            own = slots[winner]
+            if own.role != ORDINARY or own.strain + cost <= SPLIT_STRAIN * threshold:
+                own.strain += _absorb(book, winner, rows, row, weight)
+                own.last_seen = clock.step
+                _scan(book, winner)
+                return winner, NONE
+            own.strain /= 2
+            tenure = min(TENURE * threshold, _LARGEST_DISTANCE)
+        join(book, heir, slot)
+
+    for column in range(rows.shape[1]):
+        book.means[slot, column] = rows[row, column]
+    own = slots[slot]
+    own.weight, own.last_seen, own.label = weight, clock.step, label
+    own.spread, own.strain, own.tenure = 0.0, 0.0, tenure
+    own.lottery, own.role = lottery, role
+    _enter(book, slot, _cell_for(book, rows, row, label))
+    book.versions[slot] += 1
+    if heir != NONE and slots[heir].label == label:
+        cost = 0.0  # the join has just changed this label's resonators
+    _set_bound(book, slot, cost, NONE)
+    return slot, heir
+
+
+@kernel
+def learn_rows(
+    book: Arrays, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int
+) -> int:
+    """Learn rows from `start` until `stop`, a full `lost` or a crowded cell. Returns the next."""
+    clock = book.clock[0]
+    while start < stop and clock.lost_rows < len(book.lost) and not clock.crowded:
+        match = best_match(book, rows, start, labels[start], weights[start])
+        learn_one(book, rows, start, labels[start], weights[start], role, match)
+        start += 1
+    return start
+
+
+@kernel
+def reset_bounds(book: Arrays, changed: Array) -> None:
+    """Have these slots scanned again, after a change made outside the kernels."""
+    for slot in changed:
+        book.versions[slot] += 1
+        _set_bound(book, slot, 0.0, NONE)
+
+
+@kernel
+def rebuild(book: Arrays) -> None:
+    """Make the linked lists and the tournament from the slots."""
+    slots, tree = book.slots, book.tree
+    for cell in book.cells:
+        cell.head, cell.members = NONE, 0
+    tree[:] = NONE
+    for slot in range(book.clock[0].size - 1, -1, -1):
+        _enter(book, slot, np.int64(slots[slot].cell))  # type: ignore[arg-type]
+        tree[len(tree) // 2 + slot] = slot
+    for node in range(len(tree) // 2 - 1, 0, -1):
+        left, right = tree[2 * node], tree[2 * node + 1]
+        tree[node] = left if _precedes(slots, left, right) else right

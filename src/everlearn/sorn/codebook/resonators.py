@@ -1,0 +1,346 @@
+"""A bounded set of resonators: weighted means, each with one label."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from ...compiled import Array, aligned_zeros
+from . import cells, growth
+from .growth import CELL, CLOCK, CORRECTION, EMPTY_CELL, NONE, ORDINARY, PROBE, SLOT, Arrays
+from .scaling import UNIT_GRID
+
+MAX_PROBES = 512
+# Probes may take this share of the budget, and so may corrections.
+PINNED_SHARE = 1 / 8
+# Upkeep falls due when the stream has grown by this share.
+UPKEEP_GROWTH = 0.125
+UPKEEPS_A_HALF_LIFE = 8
+# With a half-life, a resonator is let go this many half-lives after its last sample.
+STALE_HALF_LIVES = 2.5
+_LOST_ROWS = 256
+
+
+class Codebook:
+    """Holds the arrays of `growth`, and does the upkeep that falls due by the sample count."""
+
+    max_probes = MAX_PROBES
+
+    def __init__(self, width: int, budget: int, scaling: str):
+        self.width = width
+        self.on_grid, self.standardise = scaling == "unit", scaling == "standard"
+        self.half_life: float | None = None
+        self.last_upkeep = 0
+        self.upkeep_interval = 0.0
+        # Rises whenever slots are renumbered, so that caches know to start again.
+        self.layout = 0
+        self._label_count = 0
+        # The scatter that joins have hidden inside resonators. Replaced, never changed in place.
+        self.hidden_scatter: Array | None = None
+        self.arrays = Arrays(
+            clock=np.zeros(1, CLOCK),
+            means=np.zeros((0, width), np.int16 if self.on_grid else np.float32),
+            slots=np.zeros(0, SLOT),
+            versions=np.zeros(0, np.int64),
+            cells=np.zeros(0, CELL),
+            planes=np.zeros((0, width + 1), np.float32),
+            tree=np.zeros(0, np.int64),
+            scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
+            lost=np.zeros((_LOST_ROWS, width), np.float32 if self.on_grid else np.float64),
+        )
+        self.clock["on_grid"] = self.on_grid
+        self.resize(budget)
+
+    @property
+    def clock(self) -> np.void:
+        record: np.void = self.arrays.clock[0]
+        return record
+
+    @property
+    def size(self) -> int:
+        return int(self.clock["size"])
+
+    @property
+    def budget(self) -> int:
+        return int(self.clock["budget"])
+
+    @property
+    def step(self) -> int:
+        return int(self.clock["step"])
+
+    @property
+    def means(self) -> Array:
+        return self.arrays.means[: self.size]
+
+    @property
+    def slots(self) -> Array:
+        return self.arrays.slots[: self.size]
+
+    def learn(
+        self,
+        rows: Array,
+        labels: Array,
+        weights: Array,
+        role: int = ORDINARY,
+        after_last_upkeep: Callable[[], None] | None = None,
+    ) -> None:
+        """Learn rows in order. The callback runs at the last upkeep that falls among them."""
+        self._reserve(len(rows), int(labels.max()) + 1)
+        done, last_step = 0, self.step + len(rows)
+        while done < len(rows):
+            self._tend_cells()
+            due = self._next_upkeep()
+            stop = min(len(rows), done + max(1, due - self.step))
+            done = self._learn_rows(rows, labels, weights, role, done, stop)
+            self._bank_scatter()
+            if self.step >= due:
+                self._upkeep()
+                if after_last_upkeep and self._next_upkeep() > last_step:
+                    after_last_upkeep()
+        if role == CORRECTION:
+            self.repin()
+
+    def resize(self, budget: int) -> None:
+        """Set the budget, and join the cheapest pairs until it holds."""
+        self.clock["budget"] = budget
+        self.clock["probes"] = min(self.max_probes, int(budget * PINNED_SHARE))
+        self._tend_cells()
+        if self.size > budget:
+            self.repin()
+            for _ in range(self.size - budget):
+                self._join(*growth.cheapest_join(self.arrays)[:2])
+                self._bank_scatter()
+            self._keep(self.slots["label"] != NONE)
+
+    def remove(self, unwanted: Array) -> None:
+        """Delete the resonators under a mask, and their share of what is pooled."""
+        slots = self.slots
+        spread = slots["spread"].sum(dtype=float)
+        left = slots["spread"][~unwanted].sum(dtype=float)
+        if left < spread:
+            self.hidden_scatter = self.scatter() * (left / spread) if left else None
+            self.clock["lost_rows"] = 0
+        self.clock["horizon"] *= slots["weight"][~unwanted].sum() / slots["weight"].sum()
+        self._keep(~unwanted)
+
+    def relabel(self, new_labels: Array) -> None:
+        """Give label i the number `new_labels[i]`."""
+        self.slots["label"] = new_labels[self.slots["label"]]
+        self.install(self.means, self.slots)
+
+    def absorb(self, other: "Codebook", new_labels: Array, shift: Array) -> None:
+        """Take in another codebook's resonators, moved by `shift`, within this one's budget."""
+        theirs = other.slots.copy()
+        theirs["label"] = new_labels[theirs["label"]]
+        self.slots["last_seen"] += other.step  # both streams end now, so ages stay as they are
+        theirs["last_seen"] += self.step
+        if other.has_joined:
+            self.hidden_scatter = self.scatter() + other.scatter()
+            self.clock["lost_rows"] = 0
+        self.last_upkeep += other.step
+        self.clock["step"] += other.step
+        self.append(other.means + shift, theirs, float(other.clock["horizon"]))
+
+    def append(self, means: Array, more_slots: Array, samples: float) -> None:
+        """Add resonators that stand for so many samples, and join until the budget holds."""
+        self.clock["horizon"] += samples
+        slots = np.zeros(self.size + len(more_slots), SLOT)
+        slots[: self.size], slots[self.size :] = self.slots, more_slots
+        self.install(np.concatenate([self.means, means]), slots)
+        self.settle()
+        self.resize(self.budget)
+
+    def install(self, means: Array, slots: Array) -> None:
+        """Replace all resonators."""
+        self._label_count = int(slots["label"].max(initial=0)) + 1
+        self._allocate(means, slots, len(slots))
+        self._join_cells()
+
+    def snapshot(self) -> Self:
+        """A copy that later learning leaves alone."""
+        twin = copy.copy(self)
+        twin.arrays = Arrays(*(array.copy() for array in self.arrays))
+        return twin
+
+    def repeats_of(self, rows: Array, labels: Array) -> Array:
+        """A mask of the resonators that are one of these rows, under another label."""
+        mask = np.zeros(self.size, bool)
+        for row, own in enumerate(labels):
+            for label in range(self._label_count):
+                slot, cost = growth.best_match(self.arrays, rows, row, label, 1.0)
+                if cost == 0 and label != own:
+                    mask[slot] = True
+        return mask
+
+    def take_repeats(self) -> int:
+        """How many samples since the last call repeated a resonator from before that call."""
+        repeats = int(self.clock["repeats"])
+        self.clock["mark"], self.clock["repeats"] = self.step, 0
+        return repeats
+
+    @property
+    def has_joined(self) -> bool:
+        return self.hidden_scatter is not None or bool(self.clock["lost_rows"])
+
+    def scatter(self) -> Array:
+        """The summed outer products of all samples about their own resonator's mean."""
+        recent = self.arrays.lost[: self.clock["lost_rows"]]
+        total: Array = (recent.T @ recent).astype(np.float64, copy=False)
+        if self.hidden_scatter is not None:
+            total += self.hidden_scatter
+        return total
+
+    def freshness(self, slots: Array) -> Array:
+        """From 1 for a resonator that has just had a sample, halving with each half-life."""
+        if self.half_life is None:
+            return np.ones(slots.shape)
+        age = (self.step - self.arrays.slots["last_seen"][slots]) / self.half_life
+        return np.asarray(0.5 ** np.minimum(age, STALE_HALF_LIVES))
+
+    def probes(self) -> Array:
+        """Slots that hold one sample each, and together are a fair draw from the stream."""
+        slots = self.slots
+        if self.has_joined:
+            return np.flatnonzero(slots["role"] == PROBE)
+        taught = np.flatnonzero(slots["role"] != CORRECTION)
+        return np.sort(taught[np.argsort(slots["lottery"][taught])[:MAX_PROBES]])
+
+    def settle(self) -> None:
+        """Bring up to date all that follows from the samples as a whole."""
+        self.upkeep_interval = float(self.clock["horizon"]) * UPKEEP_GROWTH
+        self.repin()
+        self.rescale_columns()
+
+    def repin(self) -> None:
+        """Release the probes that the stream has outgrown, and the oldest corrections."""
+        slots, clock = self.slots, self.clock
+        winning = slots["lottery"] < clock["probes"] / max(clock["horizon"], 1)
+        roles = np.where(winning, PROBE, ORDINARY)
+        corrections = np.flatnonzero(slots["role"] == CORRECTION)
+        newest_first = corrections[np.argsort(-slots["last_seen"][corrections])]
+        roles[newest_first[: math.ceil(clock["budget"] * PINNED_SHARE)]] = CORRECTION
+        changed = np.flatnonzero(roles != slots["role"])
+        slots["role"] = roles
+        growth.reset_bounds(self.arrays, changed)
+
+    def rescale_columns(self) -> None:
+        """When standardising, weigh each column by one over its deviation in all samples."""
+        if not self.standardise or not self.size:
+            return
+        weights = self.slots["weight"]
+        means = self.means.astype(np.float64) - self.means[0]
+        means -= np.average(means, axis=0, weights=weights)
+        squares = weights @ means**2 + (self._column_scatter() if self.has_joined else 0)
+        deviation = np.sqrt(squares / weights.sum())
+        self.arrays.scale[:] = 1 / np.where(deviation > 1e-30, deviation, 1)
+        growth.reset_bounds(self.arrays, np.arange(self.size))
+
+    def _column_scatter(self) -> Array:
+        return np.diag(self.scatter())
+
+    def _learn_rows(
+        self, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int
+    ) -> int:
+        return growth.learn_rows(self.arrays, rows, labels, weights, role, start, stop)
+
+    def _join(self, kept: int, freed: int) -> None:
+        growth.join(self.arrays, kept, freed)
+
+    def _bank_scatter(self) -> None:
+        if self.clock["lost_rows"] == _LOST_ROWS:
+            self.hidden_scatter = self.scatter()
+            self.clock["lost_rows"] = 0
+
+    def _next_upkeep(self) -> int:
+        interval = min(self.upkeep_interval, (self.half_life or math.inf) / UPKEEPS_A_HALF_LIFE)
+        return self.last_upkeep + max(int(interval), 1)
+
+    def _upkeep(self) -> None:
+        if self.half_life is not None:
+            self._decay(max(0.5 ** ((self.step - self.last_upkeep) / self.half_life), 1e-6))
+            self._let_go(self.step - self.slots["last_seen"] > STALE_HALF_LIVES * self.half_life)
+        self.last_upkeep = self.step
+        self.settle()
+
+    def _decay(self, factor: float) -> None:
+        for field in ("weight", "spread", "strain", "tenure", "bound"):
+            self.slots[field] *= factor
+        # Keep just under: a bound must not pass its cost through rounding.
+        self.slots["bound"] *= 1 - 1e-6
+        self.slots["partner"] = NONE
+        growth.rebuild(self.arrays)
+        with np.errstate(over="ignore"):
+            self.slots["lottery"] /= factor
+        self.clock["horizon"] *= factor
+        if self.has_joined:
+            self.hidden_scatter = self.scatter() * factor
+            self.clock["lost_rows"] = 0
+
+    def _let_go(self, stale: Array) -> None:
+        """Drop stale resonators. A class that has nothing else keeps their mean."""
+        labels = self.slots["label"].copy()
+        for label in np.setdiff1d(labels[stale], labels[~stale]):
+            last, *others = np.flatnonzero(labels == label).tolist()
+            for other in others:
+                self._join(last, other)
+                self._bank_scatter()
+            stale[last] = False
+            # It must not fade to nothing.
+            boost = max(1.0, 0.5**STALE_HALF_LIVES / self.slots["weight"][last])
+            self.slots["weight"][last] *= boost
+            self.slots["spread"][last] *= boost
+        if stale.any():
+            self._keep(~stale)
+
+    def _keep(self, mask: Array) -> None:
+        """Close up the slots. Bounds stay valid, since no join has become cheaper."""
+        slots = self.slots[mask]
+        slots["partner"] = NONE
+        self._allocate(self.means[mask], slots, len(self.arrays.slots))
+        growth.rebuild(self.arrays)
+
+    def _reserve(self, more_slots: int, labels: int) -> None:
+        capacity, budget = len(self.arrays.slots), self.budget
+        needed = min(budget, self.size + more_slots)
+        if needed > capacity:
+            slots = self.slots.copy()
+            slots["partner"] = NONE
+            room = min(budget, max(needed, 2 * capacity))
+            self._allocate(self.means, slots, room)
+            growth.rebuild(self.arrays)
+        if labels > self._label_count:
+            self._label_count, self.arrays = labels, cells.with_room(self.arrays, labels)
+
+    def _allocate(self, means: Array, slots: Array, capacity: int) -> None:
+        """`growth.rebuild` must follow."""
+        self.arrays = self.arrays._replace(
+            means=aligned_zeros((capacity, self.width), self.arrays.means.dtype),
+            slots=np.zeros(capacity, SLOT),
+            versions=np.zeros(capacity, np.int64),
+            tree=np.empty(2 << capacity.bit_length(), np.int64),
+        )
+        self.clock["size"] = len(slots)
+        self.means[:], self.slots[:] = means, slots
+        self.layout += 1
+
+    def _most_in_cell(self) -> int:
+        return cells.most_in_cell(self.budget, self._label_count, self.size)
+
+    def _tend_cells(self) -> None:
+        """Divide the crowded ones. Start again when the stream has left too many nearly empty."""
+        clock, most = self.clock, self._most_in_cell()
+        if clock["most_in_cell"] != most or clock["forks"] > self.budget // 16:
+            self._join_cells()
+        if clock["crowded"]:
+            self.arrays = cells.divide_crowded(self.arrays)
+
+    def _join_cells(self) -> None:
+        """Make each label one cell."""
+        clock, slots = self.clock, self.slots
+        clock["most_in_cell"], clock["forks"], clock["crowded"] = self._most_in_cell(), 0, 0
+        slots["cell"] = 3 * slots["label"]
+        self.arrays = self.arrays._replace(cells=np.full(3 * self._label_count, EMPTY_CELL))
+        growth.rebuild(self.arrays)
+        growth.reset_bounds(self.arrays, np.arange(self.size))

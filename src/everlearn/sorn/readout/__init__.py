@@ -1,0 +1,1 @@
+"""From neighbours to an answer, and the `Predictor` that holds all that this needs."""

@@ -1,0 +1,134 @@
+"""The consolidated readout: one kernel ridge regression over all resonators."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from ...compiled import Array, kernel
+from ..search.index import Index, device_for
+from .vote import SHARPNESS, blur_and_noise
+
+# Small models can afford float64, whose answers do not vary with the batch or the order.
+_SMALL = 1000
+_BLOCK = 512
+
+
+@kernel
+def _blurs_and_noises(slots: Array, order: Array, falloff: float) -> tuple[Array, Array]:
+    blurs, noises = np.empty(len(order)), np.empty(len(order))
+    for i, slot in enumerate(order):
+        blurs[i], noises[i] = blur_and_noise(slots, slot, falloff)
+    return blurs, noises
+
+
+def _precision(resonators: int) -> type[np.floating]:
+    return np.float64 if resonators <= _SMALL else np.float32
+
+
+def _norms(vectors: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _similarities(products: Array, row_norms: Array, column_norms: Array, gamma: float) -> Array:
+    exponents = products * 2
+    exponents -= row_norms[:, None]
+    exponents -= column_norms
+    exponents *= gamma
+    # The floor keeps clear of subnormal numbers, which are slow.
+    return np.asarray(np.exp(np.clip(exponents, -20, 0, out=exponents), out=exponents))
+
+
+@dataclass(frozen=True)
+class Regression:
+    gamma: float
+    weights: Array  # centres × classes, in float16 as the file holds them
+    centres: Array | None = None  # rows of a smaller codebook; else they are the resonators
+
+    @cached_property
+    def _working_weights(self) -> Array:
+        return self.weights.astype(_precision(len(self.weights)))
+
+    def scores(self, index: Index, queries: Array) -> tuple[Array, Array | None]:
+        """Near 1 for a query's class and near 0 for others.
+
+        Also the queries' products with `index.vectors`, where they were needed on the way.
+        """
+        weights, centres = self._working_weights, index.vectors
+        norms = index.projected.norms[: len(weights)]
+        if self.centres is not None:
+            if "_projected" not in vars(self):
+                vars(self)["_projected"] = (
+                    (found := index.metric.project(self.centres)),
+                    _norms(found),
+                )
+            centres, norms = vars(self)["_projected"]
+        elif weights.dtype != queries.dtype:
+            queries, centres = queries.astype(weights.dtype), centres.astype(weights.dtype)
+            norms = _norms(centres)
+        if len(weights) > _SMALL and (device := device_for(queries)):
+            return device.regress(queries, centres, self.gamma, weights), None
+        products = queries @ centres.T
+        scores = _similarities(products, _norms(queries), norms, self.gamma) @ weights
+        return scores, products if self.centres is None and len(weights) > _SMALL else None
+
+
+def solve_on_fewer(index: Index, probes: Array, size: int) -> tuple[Regression, Array] | None:
+    """As `solve`, with inducing points: the resonators, joined on down to `size` of them.
+
+    None when the classes are so many that even the probes would have to join.
+    """
+    fewer = index.codebook.snapshot()
+    fewer.slots["lottery"] = np.inf
+    fewer.slots["lottery"][probes] = 0
+    fewer.resize(size)
+    if len(kept := np.flatnonzero(fewer.slots["lottery"] == 0)) < len(probes):
+        return None
+    solved, left_out = solve(Index(fewer, index.metric, len(index.classes.weights)), kept)
+    return replace(solved, centres=fewer.means.copy()), left_out
+
+
+def solve(index: Index, probes: Array) -> tuple[Regression, Array]:
+    """The regression, and the scores that each probe would get had it been left out."""
+    codebook, classes = index.codebook, len(index.classes.weights)
+    size, dtype = codebook.size, _precision(codebook.size)
+    # With the probes last, their part of the inverse follows from the factor's last block.
+    order = np.concatenate([np.setdiff1d(np.arange(size), probes), probes])
+    vectors = index.vectors[order].astype(dtype)
+    mean_distance = 2 * vectors.var(axis=0, dtype=np.float64).sum()
+    gamma = float(np.float32(SHARPNESS / max(mean_distance, 1e-30)))
+    blurs, noises = _blurs_and_noises(codebook.slots, order, gamma * index.metric.spread_gain)
+    targets = np.zeros((size, classes), dtype)
+    targets[np.arange(size), codebook.slots["label"][order]] = codebook.freshness(order) / blurs
+
+    first, device = size - len(probes), device_for(vectors) if size > _SMALL else None
+    if found := device and device.solve(vectors, gamma, noises, targets, len(probes)):
+        solution, last_block = found
+    else:
+        factor = _factorise(vectors, gamma, noises)
+        solution = linalg.cho_solve((factor, False), targets, check_finite=False)
+        last_block = factor[first:, first:]
+    inverse_block = np.linalg.inv(np.triu(last_block).astype(np.float64))
+    left_out = targets[first:] - solution[first:] / _norms(inverse_block)[:, None]
+
+    weights = np.empty((size, classes), np.float16)
+    weights[order] = solution
+    return Regression(gamma, weights), left_out
+
+
+def _factorise(vectors: Array, gamma: float, noises: Array) -> Array:
+    """The upper Cholesky factor of the kernel matrix, made in the matrix's own memory."""
+    size, norms = len(vectors), _norms(vectors)
+    matrix = np.zeros((size, size), vectors.dtype)
+    while True:
+        for start in range(0, size, _BLOCK):
+            rows, known = slice(start, start + _BLOCK), slice(0, start + _BLOCK)
+            products = vectors[rows] @ vectors[known].T
+            matrix[rows, known] = _similarities(products, norms[rows], norms[known], gamma)
+        matrix[np.diag_indices(size)] = 1 + noises
+        try:
+            return np.asarray(linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)[0])
+        except linalg.LinAlgError:
+            # Thousands of resonators in a few dimensions can be singular to float32.
+            noises = np.maximum(noises, 10 * noises.min())

@@ -1,0 +1,1 @@
+"""Finding a query's neighbours: the metric, the index and the scans."""

@@ -1,0 +1,89 @@
+"""The space in which distances are read: within-class variation is partly whitened away."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ...compiled import Array, kernel, part
+from ..codebook.resonators import Codebook
+
+# The share of the identity in the covariance, given plenty of data. It rises to 1 with none.
+SHRINKAGE = 0.6
+_FARTHEST = np.float32(1e15)
+
+
+@part
+def project_row(
+    rows: Array, row: int, centre: Array, scale: Array, whitener: Array, out: Array
+) -> None:
+    """Row by row and not by BLAS, so that a vector's image does not depend on its batch."""
+    width = len(centre)
+    centred = np.empty(width, np.float32)
+    for j in range(width):
+        centred[j] = min(max((rows[row, j] - centre[j]) * scale[j], -_FARTHEST), _FARTHEST)
+    for i in range(0, width, 4):
+        # Four rows at a time share the loads. The last rows repeat when they do not fill a group.
+        b, c, d = min(i + 1, width - 1), min(i + 2, width - 1), min(i + 3, width - 1)
+        first = second = third = fourth = np.float32(0)
+        for j in range(min(width, (i | 31) + 1)):  # the lower triangle, in whole vector strides
+            first += whitener[i, j] * centred[j]
+            second += whitener[b, j] * centred[j]
+            third += whitener[c, j] * centred[j]
+            fourth += whitener[d, j] * centred[j]
+        out[i], out[b], out[c], out[d] = first, second, third, fourth
+
+
+@kernel
+def _project(rows: Array, centre: Array, scale: Array, whitener: Array) -> Array:
+    out = np.empty(rows.shape, np.float32)
+    for row in range(len(rows)):
+        project_row(rows, row, centre, scale, whitener, out[row])
+    return out
+
+
+@dataclass(frozen=True)
+class Metric:
+    centre: Array
+    scale: Array
+    whitener: Array  # lower triangular; float16 values, as the file holds them
+    spread_gain: float  # what whitening does to a resonator's spread
+    influence: float  # of one sample on the covariance, for each unit of squared distance
+
+    def project(self, rows: Array) -> Array:
+        return _project(rows, self.centre, self.scale, self.whitener)
+
+    @classmethod
+    def fit(cls, codebook: Codebook) -> "Metric":
+        """The scatter within classes is derived from the resonators each time, which keeps it
+        right after `forget`, `rename` and `merge`."""
+        width, slots, scale = codebook.width, codebook.slots, codebook.arrays.scale.copy()
+        residuals, centre = _residuals(codebook.means, slots, scale)
+        centre = centre.astype(np.float32)
+        scatter = residuals.T @ residuals
+        if codebook.has_joined:
+            scatter += codebook.scatter() * scale * scale[:, None]
+        total = np.trace(scatter)
+        freedom = slots["weight"].sum() - len(np.unique(slots["label"]))
+        if freedom <= 0 or total <= 1e-24 * np.square(centre * scale, dtype=float).sum() + 1e-100:
+            return cls(centre, scale, np.eye(width, dtype=np.float32), 1.0, 0.0)
+        trust = (1 - SHRINKAGE) * freedom / (freedom + width)
+        influence = trust * width / total
+        scatter *= influence
+        scatter[np.diag_indices(width)] += 1 - trust
+        factor = linalg.cholesky(scatter.T, lower=True, overwrite_a=True, check_finite=False)
+        inverse, _ = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
+        whitener = inverse.astype(np.float16).astype(np.float32, order="C")
+        # The whitened covariance is the identity, which gives the whitened scatter's trace.
+        gain = (width - (1 - trust) * np.einsum("ij,ij->", inverse, inverse)) / (trust * width)
+        return cls(centre, scale, whitener, float(np.clip(gain, 0, 1)), float(influence))
+
+
+def _residuals(means: Array, slots: Array, scale: Array) -> tuple[Array, Array]:
+    """Scaled rows whose outer products sum to the resonators' scatter about their class means."""
+    labels, weights, residuals = slots["label"], slots["weight"], means.astype(np.float64)
+    sums = sparse.csr_array((weights, (labels, np.arange(len(labels))))) @ residuals
+    residuals -= (sums / np.maximum(np.bincount(labels, weights), 1e-300)[:, None])[labels]
+    residuals *= scale
+    residuals *= np.sqrt(weights)[:, None]
+    return residuals, sums.sum(axis=0) / weights.sum()
