@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .estimators import SORN, SORNClassifier
     from .model import Model, Prediction
     from .sorn.paper import PaperSORN
+    from .store import ModelStore
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "EverlearnError",
     "EverlearnWarning",
     "Model",
+    "ModelStore",
     "PaperSORN",
     "Prediction",
     "SORNClassifier",
@@ -25,6 +27,7 @@ __all__ = [
 _HOMES = {
     "Model": "model",
     "Prediction": "model",
+    "ModelStore": "store",
     "SORNClassifier": "estimators",
     "SORN": "estimators",
     "PaperSORN": "sorn.paper",

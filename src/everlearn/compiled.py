@@ -1,13 +1,20 @@
 """What all compiled kernels share."""
 
+import hashlib
 import math
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
+
+from .folders import cache_folder
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -18,13 +25,41 @@ _CACHE_LINE = 64
 OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
+def _homes() -> Iterator[Path]:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen)
+    yield Path(__file__).with_name("__pycache__")
+    with suppress(RuntimeError):
+        yield cache_folder()
+
+
+def _kernel_folder() -> str | None:
+    """Named for all that kernels call or read, since Numba watches a kernel's own file alone."""
+    sources = [Path(__file__), *sorted(Path(__file__).with_name("sorn").rglob("*.py"))]
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+    for home in _homes():
+        with suppress(OSError):
+            (folder := home / f"kernels-{digest}").mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return str(folder)
+    return None
+
+
+_FOLDER = _kernel_folder()
+
+
 def kernel(function: _Function) -> _Function:
-    """Compile with Numba on first use, and keep the result on disk.
+    """Compile with Numba on first use, and keep the result on disk if anywhere is writable.
 
     Kernels use loops where NumPy would use whole arrays, which takes Numba seconds to compile.
     """
-    compile_ = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
-    return cast(_Function, compile_(function))
+    compile_ = numba.njit(cache=bool(_FOLDER), nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    # Numba reads this while it decorates. Others' functions keep the folder that they had.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _FOLDER
+    try:
+        return cast(_Function, compile_(function))
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def part(function: _Function) -> _Function:

@@ -21,6 +21,14 @@ class ContentError(FileError, InputError):
     """A file that opens, but does not hold what it should."""
 
 
+class DamagedJournalError(ContentError):
+    """A server acknowledged changes that its journal no longer holds."""
+
+
+class EmptyModelError(EverlearnError):
+    """A model was asked about something before it had learned anything."""
+
+
 class MissingExtraError(EverlearnError, ImportError):
     """An optional dependency that is not installed."""
 

@@ -1,14 +1,15 @@
-"""Users' labels, which are all strings or all integers, and the numbers that stand for them."""
+"""Users' labels, all strings, integers or booleans, and the numbers that stand for them."""
 
 import difflib
 import numbers
+import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from .compiled import Array
 from .errors import InputError
@@ -26,7 +27,9 @@ def as_label(value: object) -> Label:
                 f"the label {value[:30]!r}... is longer than {MAX_LABEL_CHARACTERS:,} characters"
             )
         return "".join(value)  # a plain str, also from NumPy's strings and string enums
-    if isinstance(value, numbers.Real | np.bool_):
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Real):
         number: Any = value
         if number != number or abs(number) == np.inf:
             raise InputError(f"a label is missing: y contains NaN or infinity ({value})")
@@ -38,6 +41,27 @@ def as_label(value: object) -> Label:
     raise InputError(f"Unknown label type: {value!r} is neither a string nor an integer")
 
 
+def typed_label(value: Any, kind: type | None) -> Label:
+    """A label from a table, a request or the command line, as one of the model's kind."""
+    if isinstance(value, bool) and kind not in (int, bool):
+        value = str(value).lower()
+    if not isinstance(value, str):
+        return str(as_label(value)) if kind is str else as_label(value)
+    text = unicodedata.normalize("NFC", value.replace("\xa0", " ").strip())
+    if kind not in (int, bool):
+        return as_label(text)
+    if kind is bool and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if not (whole := re.fullmatch(r"([+-]?[0-9]{1,19})([.,]0*)?", text)):
+        wanted = "whole numbers" if kind is int else "true or false"
+        raise InputError(f"the model's labels are {wanted}, and {text[:60]!r} is not")
+    return as_label(int(whole[1]))
+
+
+def kind_of(labels: list[Label]) -> type | None:
+    return type(labels[0]) if labels else None
+
+
 def distinct_labels(y: object) -> tuple[list[Label], Array]:
     """The distinct labels in order of appearance, and each sample's place among them."""
     if y is None:
@@ -45,6 +69,8 @@ def distinct_labels(y: object) -> tuple[list[Label], Array]:
     # As objects, because NumPy would turn a mix of strings and numbers into strings.
     values = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if values.ndim == 2 and values.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
     elif values.ndim != 1:
@@ -64,6 +90,8 @@ class LabelTable:
 
     def __init__(self, labels: Iterable[Label] = ()):
         self.labels = list(dict.fromkeys(labels))
+        if {bool, int} == set(map(type, self.labels)):  # among integers, True is 1
+            self.labels = list(map(int, self.labels))
         self.numbers = {label: number for number, label in enumerate(self.labels)}
         if len(set(map(type, self.labels))) > 1:
             first = self.labels[0]
@@ -90,7 +118,7 @@ class LabelTable:
             close = difflib.get_close_matches(str(label), by_name, n=1)
             hint = f"; did you mean {by_name[close[0]]!r}?" if close else ""
             raise InputError(f"the model has no class {label!r}{hint}")
-        return label
+        return self.labels[self.numbers[label]]
 
     @cached_property
     def order(self) -> Array:

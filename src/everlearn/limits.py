@@ -13,8 +13,13 @@ MAX_SOLVED_RESONATORS = 16_384
 # and past this it leaves the answering to the vote.
 MAX_SOLVED_WEIGHTS = 32_000_000
 
-# For one request to the server.
+# For one request to the server. Each kind of input has the limit of its batches.
 MAX_BODY_BYTES = 64_000_000
-MAX_BATCH = {"vectors": 10_000, "texts": 2000, "pictures": 500}
+MAX_ITEM_BYTES = 1_500_000  # of one input in JSON, where a character can take 12
 MAX_SERVED_PIXELS = 65_000_000
 MAX_KEY_CHARACTERS = 255
+MAX_SILENT_SECONDS = 60  # in the middle of a body
+
+# For all requests that the server has begun and not yet answered.
+MAX_REQUESTS_IN_FLIGHT = 256
+MAX_BYTES_IN_FLIGHT = 4 * MAX_BODY_BYTES

@@ -1,29 +1,24 @@
 """An encoder and a classifier, used and saved as one."""
 
-import os
-import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
-from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import encoders, extras
-from .compiled import Array
-from .encoders.batching import prepared_batches
-from .encoders.resolve import relocate, resolve
-from .encoders.spec import VECTORS, EncoderSpec
-from .errors import EverlearnError, InputError, MissingExtraError
+from . import extras
+from .encoding import Encoding
+from .errors import InputError
 from .estimators import SORNClassifier
-from .labels import Label, distinct_labels
-from .progress import progress
+from .labels import Label, LabelTable, distinct_labels
 from .sorn.analysis.insight import Voter
-from .sorn.estimators.checks import require_choice
+from .sorn.estimators.checks import InOrder, as_one_row
+from .sorn.readout.predictor import Predictor
 from .sorn.search import matrices
-from .sources.samples import BATCH_SIZES
-from .store import storage
+from .store import Change, Stored, contents, model_store
+
+__all__ = ["Guess", "Model", "Prediction", "Predictor"]
 
 
 class Guess(NamedTuple):
@@ -45,7 +40,7 @@ class Prediction:
         return {**vars(self), "top": [guess._asdict() for guess in self.top]}
 
 
-class Model:
+class Model(Encoding):
     """Learns pictures, texts or vectors in one pass, and takes new classes at any time.
 
     Parameters
@@ -58,7 +53,7 @@ class Model:
         when there is one.
     precision
         "auto" is float16 on a GPU, and on a CPU 8 bits for the default encoders. Or "float32".
-    **classifier_settings
+    **settings
         Those of `SORNClassifier`.
 
     Examples
@@ -68,40 +63,39 @@ class Model:
     'east'
     """
 
-    def __init__(
-        self,
-        encoder: str | os.PathLike[str] | EncoderSpec = "dinov2-small",
-        device: str | None = None,
-        *,
-        precision: str = "auto",
-        **classifier_settings: Any,
-    ):
-        require_choice("precision", precision, encoders.PRECISIONS)
-        self.classifier = SORNClassifier(**classifier_settings)
-        self.classifier._check_settings()
-        self.encoder = encoder if isinstance(encoder, EncoderSpec) else resolve(encoder)
-        self.device, self.precision = device, precision
-        self._network: encoders.Encoder | None = None
-
-    _loading = threading.Lock()
+    _ESTIMATOR = SORNClassifier
+    _estimator: SORNClassifier
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.classes)} classes, encoder {self.encoder.name}>"
 
     @property
+    def classifier(self) -> SORNClassifier:
+        return self._estimator
+
+    @classifier.setter
+    def classifier(self, classifier: SORNClassifier) -> None:
+        self._estimator = classifier
+
+    @property
     def classes(self) -> list[Label]:
         """The labels, sorted."""
-        return sorted(self.classifier._labels.labels)
+        with self.classifier.unchanging():
+            return sorted(learner.labels.labels) if (learner := self.classifier.learner_) else []
 
     def learn(self, inputs: Any, labels: Any, sample_weight: Any = None) -> Self:
         """Learn the inputs in order, or none of them. One bare label applies to all."""
-        features, labels = self._labelled(inputs, labels)
-        self.classifier.partial_fit(features, labels, sample_weight=sample_weight)
+        self.classifier.partial_fit(*self._labelled(inputs, labels), sample_weight=sample_weight)
         return self
 
     def correct(self, inputs: Any, labels: Any) -> Self:
         """Learn so that it sticks, and take back other labels taught for the same inputs."""
         self.classifier.correct(*self._labelled(inputs, labels))
+        return self
+
+    def apply(self, change: Change) -> Self:
+        """Make a change as a journal holds it, whose inputs are already embedded."""
+        contents.apply(change, self.classifier)
         return self
 
     def consolidate(self) -> Self:
@@ -112,15 +106,26 @@ class Model:
 
     def predict(self, inputs: Any) -> list[Prediction]:
         """A prediction for each input. A bare string, picture or vector is one input."""
-        self.classifier._fitted()
-        inputs = self._as_many(inputs)
+        self.predictor()  # an empty model says so before anything is encoded
+        inputs = self.kind.many(inputs)
         return self.predict_embedded(self._features(inputs)) if len(inputs) else []
 
-    def predict_embedded(self, vectors: Any) -> list[Prediction]:
-        """The same for rows that `embed` gave."""
+    def predictor(self) -> Predictor:
+        """The model as it is now. It answers the same whatever is learned later."""
+        return self.classifier.predictor()
+
+    def predict_embedded(
+        self, vectors: Any, predictor: Predictor | None = None
+    ) -> list[Prediction]:
+        """The same for rows that `embed` gave, and by an earlier `predictor` if one is given."""
         predictions = []
         with self._matrices():
-            columns = [column.tolist() for column in self.classifier.assess(vectors)]
+            found = (
+                predictor.assess(vectors)
+                if predictor
+                else self.classifier.assess(_in_order(vectors))
+            )
+        columns = [column.tolist() for column in found]
         for labels, confidences, novelty, unknown in zip(*columns, strict=True):
             top = [Guess(*pair) for pair in zip(labels, confidences, strict=True)]
             predictions.append(Prediction(*top[0], unknown, novelty, top))
@@ -128,38 +133,20 @@ class Model:
 
     def explain(self, item: Any) -> list[Voter]:
         """The resonators that decided about one input, by falling share."""
-        return self.classifier.explain(self._features(self._as_many(item)))
+        return self.explain_embedded(self._features(self.kind.many(item)))
 
-    def embed(
-        self, inputs: Any, on_unreadable: Callable[[int, EverlearnError], None] | None = None
-    ) -> Array:
-        """A float32 row for each input.
+    def explain_embedded(self, vector: Any) -> list[Voter]:
+        return self.classifier.explain(_in_order(as_one_row(vector)))
 
-        With `on_unreadable`, a bad picture or text gets no row: its place and its error are passed
-        to that function.
-        """
-        inputs = self._as_many(inputs)
-        if not len(inputs):
-            raise InputError("there are no inputs")
-        if self.encoder.kind == "vectors":
-            return np.asarray(self._features(inputs), np.float32)
-        network, kind, parts, places = self._loaded(), self.encoder.kind, [], count()
-        # Those who handle errors themselves also show their own progress.
-        shown = len(inputs) > BATCH_SIZES[kind] and not on_unreadable
-        with progress("Encoding", len(inputs), shown) as advance:
-            for batch in prepared_batches(network, kind, inputs):
-                ready = []
-                for prepared, place in zip(batch, places, strict=False):
-                    if not isinstance(prepared, EverlearnError):
-                        ready.append(prepared)
-                    elif on_unreadable and not isinstance(prepared, MissingExtraError):
-                        on_unreadable(place, prepared)
-                    else:
-                        prepared.args = (f"{prepared} (input {place}, counting from 0)",)
-                        raise prepared
-                parts += [network.encode(ready)] if ready else []
-                advance(len(batch))
-        return np.concatenate(parts) if parts else np.zeros((0, 0), np.float32)
+    def info(self, compare: bool = True) -> dict[str, Any]:
+        """What `everlearn info` shows. Without `compare`, classes only have their sizes."""
+        summary = contents.summary(self.classifier, compare)
+        return model_store.info(asdict(self.encoder), self.settings, summary)
+
+    def take_repeats(self) -> int:
+        """How many samples since the last call had been learned before that call."""
+        with self.classifier.unchanging():
+            return learner.codebook.take_repeats() if (learner := self.classifier.learner_) else 0
 
     def forget(self, label: Label) -> Self:
         """Remove a class. This is not certified erasure: the metric keeps a trace of it."""
@@ -183,35 +170,13 @@ class Model:
         self.classifier.merge(other.classifier)
         return self
 
-    def save(self, path: storage.PathLike) -> None:
-        """Write the model to one file, atomically. The encoder is named, not included."""
-        storage.write(path, *self.classifier._state(asdict(self.encoder)))
+    def become(self, other: "Model") -> None:
+        """Take over what a copy of this model has learned."""
+        self.classifier = other.classifier
 
-    @classmethod
-    def load(
-        cls,
-        path: storage.PathLike,
-        encoder: str | os.PathLike[str] | None = None,
-        device: str | None = None,
-        precision: str = "auto",
-    ) -> Self:
-        """Read a saved model. `encoder` gives a new place for the same encoder."""
-        classifier, spec = SORNClassifier.load(path), VECTORS
-        if classifier._loaded_encoder:
-            with storage.interpreting(path):
-                spec = EncoderSpec(**classifier._loaded_encoder[0])
-        model = cls(
-            spec if encoder is None else relocate(spec, encoder, path), device, precision=precision
-        )
-        model.classifier = classifier
-        return model
-
-    def _loaded(self) -> encoders.Encoder:
-        with self._loading:
-            self._network = self._network or encoders.load(
-                self.encoder, self.device, self.precision
-            )
-            return self._network
+    def _restore(self, stored: Stored) -> None:
+        self.classifier = stored.estimator
+        self.classifier.keep_notes(stored.notes)
 
     def _matrices(self) -> AbstractContextManager[None]:
         """On the GPU that was named, or that the encoder has found."""
@@ -225,47 +190,18 @@ class Model:
 
     def _labelled(self, inputs: Any, labels: Any) -> tuple[Any, Any]:
         """The labels are checked first, because encoding may take minutes."""
-        inputs = self._as_many(inputs)
-        if isinstance(labels, str | int | np.integer):
+        inputs = self.kind.many(inputs)
+        if isinstance(labels, str | int | np.integer | np.bool_):
             labels = [labels] * len(inputs)
         elif isinstance(labels, Iterable) and not hasattr(labels, "shape"):
             labels = list(labels)
         names, places = distinct_labels(labels)
-        self.classifier._labels.including(names)
+        (learner.labels if (learner := self.classifier.learner_) else LabelTable()).including(names)
         if len(places) != len(inputs):
             raise InputError(f"there are {len(inputs)} inputs, but {len(places)} labels")
-        return self._features(inputs), labels
+        return _in_order(self._features(inputs)), labels
 
-    def _features(self, inputs: Any) -> Any:
-        if self.encoder.kind != "vectors":
-            return self.embed(inputs)
-        if hasattr(inputs, "columns"):
-            names = list(getattr(self.classifier, "feature_names_in_", ()))
-            return inputs[names] if names and set(names) == set(inputs.columns) else inputs
-        try:
-            return (
-                inputs if getattr(inputs, "dtype", 0) == np.float32 else np.asarray(inputs, float)
-            )
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"this model takes rows of numbers, all of one width: {error}"
-            ) from None
 
-    def _as_many(self, inputs: Any) -> Sequence[Any]:
-        if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
-            return [inputs]
-        if self.encoder.kind == "vectors":
-            rows: Any = inputs if hasattr(inputs, "shape") else list(inputs)
-            if hasattr(rows, "to_frame"):  # a pandas row keeps its names
-                return rows.to_frame().T if np.isscalar(rows.iloc[0]) else list(rows)
-            bare = len(rows.shape) == 1 if hasattr(rows, "shape") else rows and np.isscalar(rows[0])
-            return [rows] if bare else rows
-        if hasattr(inputs, "columns"):
-            raise InputError(f"give one column of {self.encoder.kind}, not a whole table")
-        shape = tuple(getattr(inputs, "shape", ()))
-        if self.encoder.kind == "pictures" and len(shape) in (2, 3):
-            if len(shape) == 2 or shape[2] <= 4:
-                return [inputs]
-            if shape[0] == 3:
-                raise InputError(f"an array of shape {shape} may be 1 picture or 3: give a list")
-        return list(inputs)
+def _in_order(features: Any) -> Any:
+    """A model takes columns without names in the order in which it learned them."""
+    return features if hasattr(features, "columns") else InOrder(features)

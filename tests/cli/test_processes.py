@@ -8,8 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from everlearn import SORNClassifier
-from everlearn.store import storage
+from everlearn import ModelStore, SORNClassifier
 from tests.synthetic import blobs
 
 # Sends itself a signal when the new model has been written, but is not yet in place.
@@ -33,7 +32,7 @@ def model(tmp_path, monkeypatch):
 
 def test_two_commands_that_learn_at_once_both_count(model):
     command = [sys.executable, "-m", "everlearn", "learn", "m"]
-    with storage.locked(model):
+    with ModelStore(model).writing():
         both = [subprocess.Popen([*command, f"{n}.npz"], stderr=subprocess.PIPE) for n in (1, 2)]
         assert all(b"waiting" in process.stderr.readline() for process in both)
     assert [process.wait() for process in both] == [0, 0]

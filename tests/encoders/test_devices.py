@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from everlearn import Model, SORNClassifier
-from everlearn.encoders import files
 from everlearn.encoders.preparing import PreparePicture
 from everlearn.encoders.torch.matrices import TorchMatrices
 from everlearn.encoders.torch.networks import Placement
@@ -38,7 +37,7 @@ def test_small_pictures_enlarged_by_torch_in_half_precision(tiny_encoders, devic
     spec, placement = model.encoder, Placement(torch.device(device), half)
     prepared = list(map(PreparePicture(spec, leaves_small=True), pictures))
     assert prepared[0].shape == (16, 16, 3)
-    found = PictureEncoder(spec, files.locate(spec), placement).encode(prepared)
+    found = PictureEncoder(spec, placement).encode(prepared)
     assert cosines(found, model.embed(pictures)).min() > 0.999
 
 
@@ -46,7 +45,7 @@ def test_decoding_in_processes_keeps_order_and_errors(tiny_encoders, tmp_path):
     paths = sorted(picture_folder(tmp_path).glob("*/*")) * 25
     model, skipped = Model(tiny_encoders / "pictures", "cpu"), {}
     expected = model.embed(paths)
-    model._loaded().on_gpu = True
+    model.network().on_gpu = True
     found = model.embed([*paths[:100], tmp_path / "gone.png", *paths[100:]], skipped.__setitem__)
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert list(skipped) == [100]

@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 import shutil
 import sys
 
@@ -84,3 +86,10 @@ def test_no_network_on_first_use(monkeypatch):
 def test_a_device_that_is_not_there(folder):
     with pytest.raises(EverlearnError, match="'cuda:99' cannot be used"):
         Model(folder, device="cuda:99").embed("text")
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
+def test_a_model_can_be_copied_after_use(folder, duplicate):
+    model = Model(folder).learn(["aaa", "zzz"], ["a", "z"])
+    assert duplicate(model).learn("mmm", "m").predict("aaa")[0].label == "a"
+    assert model.classes == ["a", "z"]

@@ -124,7 +124,7 @@ def test_it_consolidates_and_empties_its_journal_when_idle(connect, model, monke
     answer(client.post("/v1/learn", json={"inputs": x.tolist(), "labels": y.tolist()}))
     eventually(lambda: SORNClassifier.load(model).readout_ == "consolidated")
     assert answer(client.get("/v1/model"))["readout"] == "consolidated"
-    assert not journal.read(model)
+    assert not journal.read(model).entries
     assert labels(client, *x[::50].tolist()) == [0, 1, 2, 3]
     answer(client.post("/v1/learn", json={"inputs": x[:1].tolist(), "labels": ["3"]}))
     assert counts(client)[3] == 51
@@ -204,3 +204,28 @@ def test_the_docs_name_every_route_and_no_other_host(connect):
     page = client.get("/docs").text
     assert all(path in page for path in answer(client.get("/openapi.json"))["paths"])
     assert "://" not in page.replace("http://localhost", "")
+
+
+@pytest.mark.parametrize("path", ["/", "/healthz", "/metrics", "/v1/model", "/v1/model/file"])
+def test_head_answers_as_get_does(connect, path):
+    client = connect()
+    head, get = client.head(path), client.get(path)
+    assert (head.status_code, head.content) == (200, b"")
+    assert head.headers["content-type"] == get.headers["content-type"]
+
+
+def test_metrics_come_in_the_format_that_is_asked_for(connect):
+    client = connect()
+    found = client.get(
+        "/metrics", headers={"Accept": "application/openmetrics-text; version=1.0.0"}
+    )
+    assert "openmetrics" in found.headers["content-type"] and found.text.endswith("# EOF\n")
+    assert "version=0.0.4" in client.get("/metrics").headers["content-type"]
+
+
+def test_boolean_labels(connect):
+    client = connect()
+    answer(client.post("/v1/learn", json={**COMPASS, "labels": [True, False]}))
+    answer(client.post("/v1/learn", json={**COMPASS, "labels": ["TRUE", 0]}))
+    assert repr(labels(client, [1, 0], [0, 1])) == "[True, False]"
+    assert counts(client) == {True: 2, False: 2}

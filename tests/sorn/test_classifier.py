@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import load_digits, load_iris
 
-from everlearn import EverlearnError, EverlearnWarning, SORNClassifier, limits
+from everlearn import EverlearnError, EverlearnWarning, Model, SORNClassifier, limits
 from tests.synthetic import blobs
 
 X, Y = blobs()
 TEST_X, TEST_Y = blobs(seed=1)
 scalings = st.sampled_from(["unit", "standard", "none"])
 histories = st.lists(
-    st.sampled_from(["learn", "correct", "forget", "rename", "merge", "shrink", "solve"]),
+    st.sampled_from(["learn", "correct", "forget", "rename", "merge", "shrink", "solve", "pool"]),
     max_size=8,
 )
 
@@ -66,6 +67,8 @@ def test_any_history_leaves_a_sound_model_that_saves(tmp_path, steps, scaling):
                 classifier.merge(SORNClassifier(scaling=scaling).fit(x, y))
             case "shrink":
                 classifier.set_params(max_resonators=12)
+            case "pool":
+                classifier.partial_fit(x)
             case "solve":
                 classifier.consolidate()
     assert classifier.n_resonators_ <= classifier.max_resonators
@@ -221,3 +224,65 @@ def test_summaries_point_at_wrong_labels():
     y[:3] = 2
     summaries = SORNClassifier().fit(X, y).summarise_classes()
     assert [(s.disputed, s.disputed_by) for s in summaries if s.disputed] == [(3, 0)]
+
+
+@pytest.mark.parametrize("edit", [lambda model: model.forget(0), lambda model: model.rename(0, 1)])
+def test_a_budget_that_was_too_small_holds_once_a_class_goes(tmp_path, edit):
+    edit(learned().set_params(max_resonators=3)).save(tmp_path / "m")
+    assert SORNClassifier.load(tmp_path / "m").n_resonators_ == 3
+
+
+@pytest.mark.parametrize("scaling", ["standard", "none"])
+@pytest.mark.parametrize("wild", [[-99999999] * 4, [5.1, 3.5, -99999999, 0.2], [1e11, 3, 1, 0]])
+@pytest.mark.parametrize(("place", "label"), [(0, 9), (0, 1), (40, 0)])
+def test_one_extreme_row_costs_nothing(scaling, wild, place, label):
+    x, y = load_iris(return_X_y=True)
+    clean = SORNClassifier(scaling=scaling).fit(x[::2], y[::2]).score(x[1::2], y[1::2])
+    taught = np.insert(x[::2], place, wild, axis=0), np.insert(y[::2], place, label)
+    classifier = SORNClassifier(scaling=scaling).partial_fit(*taught)
+    assert classifier.score(x[1::2], y[1::2]) >= clean - 0.03
+    assert classifier.consolidate().score(x[1::2], y[1::2]) >= clean - 0.03
+    assert label != 9 or classifier.forget(9).consolidate().score(x[1::2], y[1::2]) == clean
+
+
+def test_large_close_values_are_told_apart_whatever_came_first():
+    x = np.append(0, 1.7e9 + np.arange(40.0))[:, None]
+    classifier = SORNClassifier(scaling="standard").fit(x, y := np.arange(41) // 10)
+    assert classifier.score(x[1:] + 0.1, y[1:]) > 0.9
+
+
+def counts(classifier):
+    return np.array([summary.samples for summary in classifier.summarise_classes(compare=False)])
+
+
+@pytest.mark.parametrize("scaling", ["unit", "standard"])
+def test_correct_takes_back_samples_that_resonators_have_absorbed(tmp_path, scaling):
+    x, y = load_digits(return_X_y=True)
+    random = np.random.default_rng(0)
+    wrong, taught = random.choice(1500, 100, replace=False), y[:1500].copy()
+    taught[wrong] = (taught[wrong] + random.integers(1, 10, 100)) % 10
+    SORNClassifier(200, scaling=scaling).fit(x[:1500], taught).save(tmp_path / "m")
+    classifier = SORNClassifier.load(tmp_path / "m").correct(x[wrong], y[wrong])
+    assert abs(counts(classifier) - np.bincount(y[:1500])).sum() <= 5
+
+    for rows in (wrong, np.arange(1500, 1797)):  # nothing more, and nothing that was never taught
+        expected = counts(classifier) + np.bincount(y[rows])
+        assert abs(counts(classifier.correct(x[rows], y[rows])) - expected).sum() <= 2
+
+
+def test_a_class_goes_when_corrections_take_all_that_it_had():
+    classifier = SORNClassifier(5).partial_fit(X[:3], ["wrong"] * 3)
+    classifier.partial_fit(X[50:], Y[50:].astype(str)).correct(X[:3], ["0"] * 3)
+    assert classifier.classes_.tolist() == ["0", "1", "2", "3"]
+
+
+def test_boolean_labels_stay_booleans_until_another_number_comes(tmp_path):
+    SORNClassifier().fit(X, Y > 1).partial_fit(X[:1], [0]).save(tmp_path / "m")
+    classifier = SORNClassifier.load(tmp_path / "m")
+    assert classifier.predict(X).dtype == classifier.classes_.dtype == bool
+    assert (
+        classifier.explain(X[-1])[0].label
+        is Model.load(tmp_path / "m").predict(X[-1])[0].label
+        is True
+    )
+    assert repr(classifier.partial_fit(X[:1], [2]).classes_.tolist()) == "[0, 1, 2]"

@@ -12,16 +12,7 @@ from everlearn import SORN, SORNClassifier
 from tests.synthetic import blobs
 
 
-def known_failures(estimator):
-    reason = "rows are held in float32 from the first sample, so order moves the 7th digit"
-    rounds = estimator.scaling == "standard"
-    return {"check_sample_weight_equivalence_on_dense_data": reason} if rounds else {}
-
-
-@parametrize_with_checks(
-    [SORNClassifier(), SORNClassifier(scaling="standard"), SORN()],
-    expected_failed_checks=known_failures,
-)
+@parametrize_with_checks([SORNClassifier(), SORNClassifier(scaling="standard"), SORN()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -52,3 +43,11 @@ def test_an_unpickled_classifier_goes_on_learning():
     twin = pickle.loads(pickle.dumps(first))
     answers = [model.partial_fit(x[100:], y[100:]).predict_proba(x) for model in (first, twin)]
     np.testing.assert_allclose(*answers)
+
+
+@pytest.mark.parametrize(("estimator", "ask"), [(SORNClassifier, "predict"), (SORN, "transform")])
+def test_an_array_without_the_learned_names_gets_the_usual_warning(estimator, ask):
+    x, y = blobs(width=3)
+    fitted = estimator().fit(pd.DataFrame(x, columns=list("abc")), y)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        getattr(fitted, ask)(x)

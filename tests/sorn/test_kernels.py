@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import llvmlite.binding
 import numba
@@ -15,26 +16,28 @@ from scipy.spatial.distance import cdist
 from everlearn.sorn import simd
 from everlearn.sorn.codebook import growth
 from everlearn.sorn.codebook.resonators import Codebook
-from everlearn.sorn.codebook.scaling import UNIT_GRID, Scaling
-from everlearn.sorn.readout import regression, scoring, vote
+from everlearn.sorn.codebook.scaling import UNIT_GRID, to_rows
+from everlearn.sorn.constants import Constants
+from everlearn.sorn.readout import regression, scoring
+from everlearn.sorn.search import nearest
 from everlearn.sorn.search.index import Index
 from everlearn.sorn.search.metric import Metric
 from tests.synthetic import blobs
 
+CONSTANTS = Constants()
 seeds = st.integers(0, 1000)
 
 
 def filled(seed, budget=60, width=21, scaling="none"):
     x, y = blobs(3, 50, width, noise=1, seed=seed)
-    rows = Scaling(scaling, np.zeros(width)).apply(x)
     codebook = Codebook(width, budget, scaling)
-    codebook.learn(rows, y, np.ones(len(y)))
-    return codebook, rows, y
+    codebook.learn(x, y, np.ones(len(y)))
+    return codebook, to_rows(x, codebook.on_grid), y
 
 
 def indexed(seed, **settings):
     codebook, rows, _ = filled(seed, **settings)
-    index = Index(codebook, Metric.fit(codebook), 3)
+    index = Index(codebook, Metric.fit(codebook, CONSTANTS.shrinkage), 3)
     return index, index.metric.project(rows[::15] // 2)
 
 
@@ -93,14 +96,14 @@ def test_cheapest_join(seed, scaling, width):
 @given(seeds, st.integers(1, 100))
 def test_unit_grid(seed, width):
     x = np.random.default_rng(seed).standard_normal((5, width))
-    rows = Scaling("unit", np.zeros(width)).apply(x)
+    rows = to_rows(x, on_grid=True)
     np.testing.assert_allclose(rows, UNIT_GRID * x / np.linalg.norm(x, axis=1)[:, None], atol=1)
 
 
 @given(seeds, st.integers(1, 70))
 def test_projection(seed, width):
     codebook, rows, _ = filled(seed, width=width)
-    metric = Metric.fit(codebook)
+    metric = Metric.fit(codebook, CONSTANTS.shrinkage)
     expected = (rows - metric.centre) * metric.scale @ metric.whitener.T
     np.testing.assert_allclose(metric.project(rows), expected, atol=1e-4)
 
@@ -133,10 +136,14 @@ def test_integer_vectors_on_older_cpus(tmp_path, features):
     assert subprocess.call([sys.executable, "-c", code], env=os.environ | settings) == 0
 
 
+@pytest.mark.parametrize("scan", ["nearest_by_codes", "nearest_by_products"])
 @given(seeds, st.sampled_from([1, 10]), st.integers(1, 40))
-def test_nearest_by_codes_and_by_products(seed, queries, count):
+def test_nearest_by_codes_and_by_products(scan, seed, queries, count):
     index, projected = indexed(seed)
-    _, distances = index.nearest(projected[:queries], count)
+    products = projected[:queries] @ index.vectors.T if scan == "nearest_by_products" else None
+    with mock.patch.object(nearest, scan, wraps=getattr(nearest, scan)) as kernel:
+        _, distances = index.nearest(projected[:queries], count, products)
+    assert kernel.called
     expected = np.sort(cdist(projected[:queries], index.vectors, "sqeuclidean"))[:, :count]
     np.testing.assert_allclose(distances, expected, rtol=1e-4)
 
@@ -144,10 +151,12 @@ def test_nearest_by_codes_and_by_products(seed, queries, count):
 @given(seeds)
 def test_vote_and_class_means(seed):
     index, queries = indexed(seed, budget=200)
-    evidence, labels = scoring.gather(index, queries), index.codebook.slots["label"]
+    evidence, labels = scoring.gather(index, queries, CONSTANTS), index.slots["label"]
     for voters, distances, weights, votes in zip(*evidence[:4], strict=True):
-        gamma, near = vote.SHARPNESS / distances.mean(), index.vectors[voters]
-        matrix = np.exp(-gamma * cdist(near, near, "sqeuclidean")) + vote.LABEL_NOISE * np.eye(32)
+        gamma, near = CONSTANTS.sharpness / distances.mean(), index.vectors[voters]
+        matrix = np.exp(-gamma * cdist(near, near, "sqeuclidean")) + CONSTANTS.label_noise * np.eye(
+            32
+        )
         expected = np.linalg.solve(matrix, np.exp(-gamma * distances))
         np.testing.assert_allclose(weights, expected, atol=1e-5)
         tally = np.bincount(labels[voters], weights, 3).clip(0)
@@ -158,14 +167,14 @@ def test_vote_and_class_means(seed):
 
 def test_regression_and_its_left_out_scores():
     index, queries = indexed(0, budget=200)
-    solved, left_out = regression.solve(index, np.array([7]))
-    targets = np.eye(3)[index.codebook.slots["label"]]
+    solved, left_out = regression.solve(index, np.array([7]), CONSTANTS)
+    targets = np.eye(3)[index.slots["label"]]
 
     def plain(rows, asked):
         def kernel(x):
             return np.exp(-solved.gamma * cdist(x, index.vectors[rows], "sqeuclidean"))
 
-        matrix = kernel(index.vectors[rows]) + vote.LABEL_NOISE * np.eye(len(rows))
+        matrix = kernel(index.vectors[rows]) + CONSTANTS.label_noise * np.eye(len(rows))
         return kernel(asked) @ np.linalg.solve(matrix, targets[rows])
 
     scores, _ = solved.scores(index, queries)

@@ -19,11 +19,11 @@ def small_cells(monkeypatch):
 
 
 def forks(classifier):
-    return int(classifier._learner.codebook.clock["forks"])
+    return int(classifier.learner_.codebook.clock["forks"])
 
 
 def assert_each_slot_is_listed_once(classifier):
-    codebook, listed = classifier._learner.codebook, []
+    codebook, listed = classifier.learner_.codebook, []
     for number, (slot, members, _) in enumerate(codebook.arrays.cells.tolist()):
         own = []
         while slot != NONE:
@@ -44,7 +44,7 @@ def test_divided_classes_map_many_modes_as_well(scaling, monkeypatch):
     exact = SORNClassifier(600, scaling=scaling).partial_fit(x[order], modes[order] % 2)
     assert forks(divided) >= 8 and not forks(exact)
     assert divided.score(queries, truth % 2) >= exact.score(queries, truth % 2) - 0.01
-    spreads = [model._learner.codebook.slots["spread"].sum() for model in (divided, exact)]
+    spreads = [model.learner_.codebook.slots["spread"].sum() for model in (divided, exact)]
     assert spreads[0] < 1.15 * spreads[1]
 
 
@@ -54,7 +54,7 @@ def test_batch_sizes_do_not_change_the_cells():
     for start in range(0, len(x), 7):
         parts.partial_fit(x[start : start + 7], y[start : start + 7])
     assert forks(whole) == forks(parts) > 0
-    np.testing.assert_array_equal(whole._learner.codebook.means, parts._learner.codebook.means)
+    np.testing.assert_array_equal(whole.learner_.codebook.means, parts.learner_.codebook.means)
 
 
 def test_repeats_and_corrections_find_their_cell():
@@ -85,7 +85,7 @@ def test_cells_survive_any_change(tmp_path, changes):
             case _:
                 classifier.partial_fit(x, y)
         assert_each_slot_is_listed_once(classifier)
-        assert classifier._learner.codebook.slots["weight"].sum() == samples
+        assert classifier.learner_.codebook.slots["weight"].sum() == samples
         assert classifier.n_resonators_ <= classifier.max_resonators
 
 
@@ -95,7 +95,7 @@ def test_inducing_points_score_alike_and_are_saved(monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "MAX_SOLVED_RESONATORS", 1000)
     monkeypatch.setattr(learner, "_INDUCING_POINTS", 600)
     fewer = SORNClassifier(1200).fit(x, y)
-    assert len(fewer._learner.consolidation.regression.weights) == 600
+    assert len(fewer.learner_.consolidation.regression.weights) == 600
     assert fewer.score(queries, truth) >= whole.score(queries, truth) - 0.02
     fewer.save(tmp_path / "m")
     loaded = SORNClassifier.load(tmp_path / "m")

@@ -13,7 +13,7 @@ from ..errors import FileError, MissingFileError, one_line
 from ..folders import cache_folder
 from ..model import Model
 from ..sources.samples import opening
-from ..store import storage
+from ..store import files
 from . import originals
 from .streams import Array, Draw, Task, few
 
@@ -96,4 +96,4 @@ def _make(name: str, home: Path, path: Path) -> None:
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {one_line(error)}") from error
     np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
-    storage.replace_content(path, content.getvalue())
+    files.replace_content(path, content.getvalue())

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..sources.samples import opening
-from ..store import storage
+from ..store import files
 
 _IDENTITY = ("scenario", "method", "study", "script", "name", "settings", "validation")
 
@@ -21,7 +21,7 @@ def save(path: Path, record: dict[str, Any]) -> None:
     def identity(found: dict[str, Any]) -> str:
         return json.dumps([found.get(key) for key in _IDENTITY], sort_keys=True)
 
-    with storage.locked(path):
+    with files.locked(path):
         records = {identity(r): r for r in [*(read(path) if path.exists() else ()), record]}
         lines = (json.dumps(records[key], separators=(",", ":")) + "\n" for key in sorted(records))
-        storage.replace_content(path, "".join(lines).encode())
+        files.replace_content(path, "".join(lines).encode())

@@ -20,6 +20,7 @@ from . import (
     merge,
     output,
     predict,
+    recover,
     rename,
     serve,
     watch,
@@ -44,6 +45,7 @@ for command in (
     watch.watch,
     bench.bench,
     serve.serve,
+    recover.recover,
 ):
     # -1 is a label, not an option.
     takes_labels = command in (forget.forget, rename.rename)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import Any
 
 from ..sources.samples import Reading
 from . import options
@@ -8,18 +9,15 @@ _CLASSES_SHOWN, _CONFUSIONS_SHOWN = 20, 5
 
 
 @options.reads_tables
+@options.asks
 def evaluate(
+    lesson: Any,
     reading: Reading,
     model: options.ModelPath,
     sources: options.Sources,
     report: options.Report = None,
     as_json: options.AsJson = False,
     label: options.OneLabel = None,
-    false_unknown_rate: options.FalseUnknownRate = None,
-    strict: options.Strict = False,
-    encoder: options.MovedEncoder = None,
-    device: options.Device = None,
-    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Score a model on labelled samples.
 
@@ -36,9 +34,9 @@ def evaluate(
 
     if report:
         pages.check_destination(report, model, *sources)
-    loaded = predicting.load_taught(model, encoder, device, precision.value, false_unknown_rate)
+    loaded = predicting.load_taught(model, lesson)
     opened = predicting.sources_for(loaded, sources, replace(reading, label=label))
-    feed, kind = Feed(loaded, label, strict), loaded.encoder.kind
+    feed, kind = Feed(loaded, label, lesson.strict), loaded.kind
     scored = Evaluation(predicting.answers(loaded, feed, opened, "Scoring"), loaded.classes, kind)
     result = {**scored.to_dict(), "skipped": feed.skipped}
     if report:
@@ -49,7 +47,6 @@ def evaluate(
             sources=", ".join(source.name for source in opened),
             result=result,
             confusions=scored.confusions(),
-            pictures=kind == "pictures",
         )
         log.info(f"wrote {report}")
     if as_json:

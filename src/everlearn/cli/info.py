@@ -12,9 +12,9 @@ def info(model: options.ModelPath, as_json: options.AsJson = False) -> None:
     It lists each class's samples and resonators, the classes that are most alike, and those with
     samples that look mislabelled.
     """
-    from .. import description
+    from ..store import ModelStore
 
-    found = description.of_file(model)
+    found = ModelStore(model).info()
     if as_json:
         say_json(found)
         return

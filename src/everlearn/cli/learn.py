@@ -25,25 +25,19 @@ class Command(TyperCommand):
 
 
 @options.reads_tables
+@options.teaches
 def learn(
+    lesson: Any,
     reading: Reading,
     model: options.ModelPath,
     sources: options.Sources,
     label: options.OneLabel = None,
-    encoder: options.Encoder = None,
-    scaling: options.ScalingChoice = None,
-    max_resonators: options.MaxResonators = None,
-    false_unknown_rate: options.FalseUnknownRate = None,
-    half_life: options.HalfLife = None,
     replace: Annotated[
         bool, Option("--replace", help="First forget the classes that the sources hold.")
     ] = False,
     correct: Annotated[
         bool, Option("--correct", help="These are corrections: overrule what was taught for them.")
     ] = False,
-    strict: options.Strict = False,
-    device: options.Device = None,
-    precision: options.PrecisionChoice = options.Precision.auto,
     ray: Annotated[
         str | None,
         Option(
@@ -65,13 +59,7 @@ def learn(
     """
     from ..jobs import learning
 
-    settings = options.given(
-        scaling=scaling,
-        max_resonators=max_resonators,
-        false_unknown_rate=false_unknown_rate,
-        half_life=half_life,
-    )
-    lesson = learning.Lesson(encoder, device, settings, replace, correct, strict, precision.value)
+    lesson = changed(lesson, replace=replace, correct=correct)
     teacher: Any = learning.teach
     if ray:
         from ..cluster.sources import teach

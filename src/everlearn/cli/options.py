@@ -9,7 +9,10 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from ..settings import Settings
 from ..sources.samples import Reading
+
+_Command = Callable[..., None]
 
 
 class Scaling(StrEnum):
@@ -41,37 +44,12 @@ SOURCE_HELP = (
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.", readable=False)]
 Sources = Annotated[list[Path], Argument(metavar="SOURCE", help=SOURCE_HELP, readable=False)]
 AsJson = Annotated[bool, Option("--json", help="Answer in JSON.")]
-Strict = Annotated[
-    bool, Option("--strict", help="Stop at an unreadable picture or an incomplete row.")
-]
 OneLabel = Annotated[
     str | None, Option("--label", metavar="LABEL", help="The class of everything in the sources.")
-]
-Device = Annotated[
-    str | None,
-    Option("--device", metavar="DEVICE", help="cpu, cuda, cuda:1 or mps. By default a GPU if any."),
-]
-PrecisionChoice = Annotated[
-    Precision, Option(help="The encoder's. auto is faster: 8 bits on a CPU, float16 on a GPU.")
-]
-MaxResonators = Annotated[
-    int | None, Option(min=1, metavar="N", help="The model's size. A new model has 8000.")
-]
-Encoder = Annotated[
-    str | None,
-    Option(
-        "--encoder",
-        metavar="NAME",
-        help="dinov2-small (the default for pictures), dinov2-small-fast, resnet18, minilm (for "
-        "texts), vectors, a Hugging Face id or a folder. A model keeps its first encoder.",
-    ),
 ]
 ScalingChoice = Annotated[
     Scaling | None,
     Option(help="unit for embeddings (the default), standard for a table of numbers."),
-]
-MovedEncoder = Annotated[
-    str | None, Option("--encoder", metavar="FOLDER", help="Where the model's encoder is now.")
 ]
 FalseUnknownRate = Annotated[
     float | None,
@@ -88,11 +66,6 @@ HalfLife = Annotated[
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Also write a report.", readable=False)
 ]
-
-
-def given(**settings: Any) -> dict[str, Any]:
-    """The settings that the user typed, as plain values."""
-    return {name: getattr(v, "value", v) for name, v in settings.items() if v is not None}
 
 
 def _column(*flags: str, help: str) -> Any:
@@ -127,16 +100,97 @@ def _table_options(
     )
 
 
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for tables. It receives them together, as `reading`."""
-    shared = inspect.signature(_table_options).parameters
-    own = [p for name, p in inspect.signature(command).parameters.items() if name != "reading"]
+def _settings(
+    scaling: ScalingChoice = None,
+    max_resonators: Annotated[
+        int | None, Option(min=1, metavar="N", help="The model's size. A new model has 8000.")
+    ] = None,
+    false_unknown_rate: FalseUnknownRate = None,
+    half_life: HalfLife = None,
+) -> None:
+    """Each is a field of `Settings`."""
 
-    @functools.wraps(command)
-    def with_reading(**values: Any) -> None:
-        command(_table_options(**{name: values.pop(name) for name in shared}), **values)
 
-    parameters = [*own, *shared.values()]
-    vars(with_reading)["__signature__"] = inspect.Signature(parameters)
-    with_reading.__annotations__ = {p.name: p.annotation for p in parameters}
-    return with_reading
+def _watching_settings(
+    scaling: ScalingChoice = None,
+    max_resonators: Annotated[
+        int | None, Option(min=1, metavar="N", help="How much it remembers. At first 500.")
+    ] = None,
+    half_life: HalfLife = None,
+) -> None: ...
+
+
+def _creating(
+    encoder: Annotated[
+        str | None,
+        Option(
+            "--encoder",
+            metavar="NAME",
+            help="dinov2-small (the default for pictures), dinov2-small-fast, resnet18, minilm "
+            "(for texts), vectors, a Hugging Face id or a folder. A model keeps its first encoder.",
+        ),
+    ] = None,
+) -> None: ...
+
+
+def _asking(
+    false_unknown_rate: FalseUnknownRate = None,
+    encoder: Annotated[
+        str | None, Option("--encoder", metavar="FOLDER", help="Where the model's encoder is now.")
+    ] = None,
+) -> None: ...
+
+
+def _reading(
+    strict: Annotated[
+        bool, Option("--strict", help="Stop at an unreadable picture or an incomplete row.")
+    ] = False,
+) -> None: ...
+
+
+def _running(
+    device: Annotated[
+        str | None,
+        Option(
+            "--device", metavar="DEVICE", help="cpu, cuda, cuda:1 or mps. By default a GPU if any."
+        ),
+    ] = None,
+    precision: Annotated[
+        Precision, Option(help="The encoder's. auto is faster: 8 bits on a CPU, float16 on a GPU.")
+    ] = Precision.auto,
+) -> None: ...
+
+
+def _lesson(**given: Any) -> Any:
+    from ..jobs.learning import Lesson
+
+    given = {name: getattr(v, "value", v) for name, v in given.items() if v is not None}
+    settings: Any = {name: given.pop(name) for name in Settings.__annotations__ if name in given}
+    return Lesson(settings=settings, **given)
+
+
+def _together(
+    name: str, make: Callable[..., Any], *groups: Callable[..., Any]
+) -> Callable[[_Command], _Command]:
+    """Gives a command the options that the groups' signatures have, as its one argument `name`."""
+    shared = [p for group in groups for p in inspect.signature(group).parameters.values()]
+
+    def decorate(command: _Command) -> _Command:
+        @functools.wraps(command)
+        def with_group(**values: Any) -> None:
+            together = make(**{p.name: values.pop(p.name) for p in shared})
+            command(**{name: together}, **values)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
+        vars(with_group)["__signature__"] = inspect.Signature([*own, *shared])
+        with_group.__annotations__ = {p.name: p.annotation for p in [*own, *shared]}
+        return with_group
+
+    return decorate
+
+
+reads_tables = _together("reading", _table_options, _table_options)
+teaches = _together("lesson", _lesson, _creating, _settings, _reading, _running)
+serves = _together("lesson", _lesson, _creating, _settings, _running)
+watches = _together("lesson", _lesson, _creating, _watching_settings, _reading, _running)
+asks = _together("lesson", _lesson, _asking, _reading, _running)

@@ -57,7 +57,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def contents(path: object, model: "Model") -> str:
-    samples = model.classifier.n_samples_seen_ if model.classes else 0
+    found = model.info(compare=False)
+    samples = found["samples"] + found["unlabelled"]
     return f"{path} has {counted(len(model.classes), 'class')}, from {counted(samples, 'sample')}."
 
 

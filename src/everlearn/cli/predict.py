@@ -1,7 +1,7 @@
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -13,7 +13,9 @@ _VOTERS_SHOWN = 5
 
 
 @options.reads_tables
+@options.asks
 def predict(
+    lesson: Any,
     reading: Reading,
     model: options.ModelPath,
     sources: Annotated[
@@ -29,11 +31,6 @@ def predict(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="One JSON prediction a line.")] = False,
     explain: Annotated[bool, Option("--explain", help="Show the resonators that decided.")] = False,
-    false_unknown_rate: options.FalseUnknownRate = None,
-    strict: options.Strict = False,
-    encoder: options.MovedEncoder = None,
-    device: options.Device = None,
-    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Classify inputs, or call them unknown.
 
@@ -48,16 +45,16 @@ def predict(
     from ..jobs import predicting
     from ..jobs.feed import Feed
 
-    loaded = predicting.load_taught(model, encoder, device, precision.value, false_unknown_rate)
+    loaded = predicting.load_taught(model, lesson)
     opened = predicting.sources_for(
         loaded, sources or [], replace(reading, labelled=False), text or []
     )
-    feed = Feed(loaded, strict=strict or not sources)
+    feed = Feed(loaded, strict=lesson.strict or not sources)
     width = min(64, max(len(f"unknown ({label})") for label in loaded.classes))
     # On a terminal the answers themselves show the progress.
     answers = predicting.answers(loaded, feed, opened, None if sys.stdout.isatty() else "Reading")
     for number, (name, _, vector, prediction, _) in enumerate(answers):
-        voters = loaded.classifier.explain(vector) if explain else []
+        voters = loaded.explain_embedded(vector) if explain else []
         if as_json:
             more = {"explanation": [asdict(voter) for voter in voters]} if explain else {}
             say_json({"input": name, **prediction.to_dict(), **more})

@@ -1,13 +1,14 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from . import options
 
 
+@options.serves
 def serve(
+    lesson: Any,
     model: options.ModelPath,
-    encoder: options.Encoder = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any address but loopback needs a token.")
     ] = "127.0.0.1",
@@ -24,12 +25,6 @@ def serve(
         list[str] | None,
         Option(metavar="NAME", help="A public name that a proxy passes on. May be repeated."),
     ] = None,
-    scaling: options.ScalingChoice = None,
-    max_resonators: options.MaxResonators = None,
-    false_unknown_rate: options.FalseUnknownRate = None,
-    half_life: options.HalfLife = None,
-    device: options.Device = None,
-    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Serve a model that learns while it answers, with a page to teach it.
 
@@ -40,14 +35,6 @@ def serve(
       everlearn serve things.everlearn
       everlearn serve intents.everlearn --encoder minilm --port 8080
     """
-    from ..jobs.learning import Lesson
     from ..serve import Access, running
 
-    settings = options.given(
-        scaling=scaling,
-        max_resonators=max_resonators,
-        false_unknown_rate=false_unknown_rate,
-        half_life=half_life,
-    )
-    lesson = Lesson(encoder, device, settings, precision=precision.value)
     running.serve(model, lesson, host, port, Access(token or None, tuple(allow_host or ())))

@@ -1,7 +1,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,7 +11,9 @@ from .output import counted, log, say, say_json
 
 
 @options.reads_tables
+@options.watches
 def watch(
+    lesson: Any,
     reading: Reading,
     sources: Annotated[
         list[Path],
@@ -32,15 +34,6 @@ def watch(
         float | None,
         Option(min=0.001, metavar="N", help="Frames a second of video. By default all of them."),
     ] = None,
-    encoder: options.Encoder = None,
-    scaling: options.ScalingChoice = None,
-    max_resonators: Annotated[
-        int | None, Option(min=1, metavar="N", help="How much it remembers. At first 500.")
-    ] = None,
-    half_life: options.HalfLife = None,
-    strict: options.Strict = False,
-    device: options.Device = None,
-    precision: options.PrecisionChoice = options.Precision.auto,
 ) -> None:
     """Point out the novel and the surprising moments of a stream.
 
@@ -52,14 +45,12 @@ def watch(
       everlearn watch line.mp4 --fps 2 --report line.html
       everlearn watch sensors.csv --model sensors.everlearn --json
     """
-    from ..jobs import learning, watching
+    from ..jobs import watching
     from ..report import pages
     from ..report.timeline import Timeline
 
     if report:
         pages.check_destination(report, *sources, *([model] if model else []))
-    settings = options.given(scaling=scaling, max_resonators=max_resonators, half_life=half_life)
-    lesson = learning.Lesson(encoder, device, settings, strict=strict, precision=precision.value)
     title = None if as_json and sys.stdout.isatty() else "Watching"
     timeline = Timeline(keeps_details=bool(report))
     for moment in watching.watch(sources, replace(reading, fps=fps), lesson, model, title):

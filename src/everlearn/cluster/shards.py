@@ -14,18 +14,15 @@ import numpy as np
 import ray
 import ray.data
 
-from ..encoders import Encoder
 from ..encoders.spec import EncoderSpec
 from ..errors import EverlearnError, InputError
-from ..estimators import SORNClassifier
+from ..kinds import KINDS
 from ..model import Model
 from ..progress import progress
 from .connection import connected
 
-# Enough that merging costs less than learning, and few enough to hold in a worker's memory.
-SHARD_ROWS = {"pictures": 10_000, "texts": 50_000, "vectors": 50_000}
 _MOST_WAITING_MERGES = 32
-_networks: dict[str, Encoder] = {}  # a worker's, kept between its shards
+_models: dict[str, Model] = {}  # a worker's, which keep their encoders loaded between its shards
 
 
 @dataclass(frozen=True)
@@ -39,22 +36,20 @@ class Recipe:
 
     @classmethod
     def like(cls, model: Model) -> "Recipe":
-        if model.classifier.half_life is not None:
+        if model.settings["half_life"] is not None:
             raise InputError(
                 "a model with a half-life needs its samples in order; shards have none"
             )
-        return cls(model.encoder, model.device, model.precision, model.classifier.get_params())
+        return cls(model.encoder, model.device, model.precision, model.settings)
 
     def model(self) -> Model:
-        model = Model(self.encoder, self.device, precision=self.precision, **self.settings)
-        if self.encoder.kind != "vectors":
-            model._network = _networks.get(repr(self))
-            _networks[repr(self)] = model._loaded()
+        empty = Model(self.encoder, self.device, precision=self.precision, **self.settings)
+        (model := _models.setdefault(repr(self), empty)).become(empty)
         return model
 
 
 class Learned(NamedTuple):
-    classifier: SORNClassifier
+    model: Model
     notes: list[Any]  # what `teach` returned for each shard
 
 
@@ -85,10 +80,10 @@ def learn(
         for column in (input_column, label_column):
             if column not in (columns := dataset.columns() or []):
                 raise InputError(f"the dataset has no column {column!r}, only {columns}")
-        rows = shard_rows or SHARD_ROWS[model.encoder.kind]
+        rows = shard_rows or model.kind.shard_rows
         shards = dataset.select_columns([input_column, label_column])
         teach = partial(_teach_columns, input_column, label_column)
-        model.classifier.merge(learn_shards(shards, rows, Recipe.like(model), teach).classifier)
+        model.merge(learn_shards(shards, rows, Recipe.like(model), teach).model)
     return model.consolidate()
 
 
@@ -98,7 +93,7 @@ def _teach_columns(inputs: str, labels: str, model: Model, batch: dict[str, Any]
 
 
 def learn_shards(dataset: ray.data.Dataset, rows: int, recipe: Recipe, teach: Teach) -> Learned:
-    wants_gpu = recipe.encoder.kind != "vectors" and recipe.device != "cpu"
+    wants_gpu = KINDS[recipe.encoder.kind].encoded and recipe.device != "cpu"
     resources = ray.cluster_resources()
     gpus = resources.get("GPU", 0) if wants_gpu else 0
     # A GPU needs many cores to decode for it. Two are left for reading and merging.
@@ -109,7 +104,7 @@ def learn_shards(dataset: ray.data.Dataset, rows: int, recipe: Recipe, teach: Te
     results.context.enable_progress_bars = results.context.print_on_execution_start = False
     notes: list[Any] = []
 
-    def classifiers() -> Iterator[SORNClassifier]:
+    def models() -> Iterator[Model]:
         with progress("Learning shards", None) as advance:
             for batch in results.iter_batches(batch_size=None, prefetch_batches=0):
                 for found in map(pickle.loads, batch["result"]):
@@ -119,7 +114,7 @@ def learn_shards(dataset: ray.data.Dataset, rows: int, recipe: Recipe, teach: Te
                     yield found[0]
                     advance(1)
 
-    return Learned(_merge_in_a_tree(classifiers()), notes)
+    return Learned(_merge_in_a_tree(models()), notes)
 
 
 def _learn_shard(recipe: Recipe, teach: Teach, batch: dict[str, Any]) -> dict[str, Any]:
@@ -128,23 +123,23 @@ def _learn_shard(recipe: Recipe, teach: Teach, batch: dict[str, Any]) -> dict[st
     try:
         model = recipe.model()
         note = teach(model, batch)
-        result = model.classifier, note
+        result = model, note
     except EverlearnError as error:
         result = error
     return {"result": np.array([pickle.dumps(result)], object)}
 
 
-def _merged(left: SORNClassifier, right: SORNClassifier) -> SORNClassifier:
+def _merged(left: Model, right: Model) -> Model:
     return left.merge(right)
 
 
-def _merge_in_a_tree(classifiers: Iterable[SORNClassifier]) -> SORNClassifier:
+def _merge_in_a_tree(models: Iterable[Model]) -> Model:
     """As in counting in binary: two trees of one height join, so few are held at once."""
     merge: Any = ray.remote(_merged)
     trees: list[tuple[int, Any]] = []
     waiting: list[Any] = []
-    for classifier in classifiers:
-        height, tree = 0, ray.put(classifier)
+    for model in models:
+        height, tree = 0, ray.put(model)
         while trees and trees[-1][0] == height:
             height, tree = height + 1, merge.remote(trees.pop()[1], tree)
             waiting.append(tree)
@@ -159,7 +154,7 @@ def _merge_in_a_tree(classifiers: Iterable[SORNClassifier]) -> SORNClassifier:
     while trees:
         tree = merge.remote(trees.pop()[1], tree)
     try:
-        whole: SORNClassifier = ray.get(tree)
+        whole: Model = ray.get(tree)
     except EverlearnError as error:
         raise getattr(error, "cause", error) from None
     return whole

@@ -17,25 +17,28 @@ from ..jobs.feed import Feed, concerning
 from ..jobs.learning import Lesson, Taught
 from ..model import Model
 from ..sources.samples import Batch, Source
+from ..store import Change
 from .connection import connected
-from .shards import SHARD_ROWS, Recipe, learn_shards
+from .shards import Recipe, learn_shards
 
 _MOST_WARNINGS = 1000
 
 log = logging.getLogger(__name__)
 
 
-def teach(address: str, feed: Feed, sources: Sequence[Source], lesson: Lesson) -> Taught:
+def teach(
+    address: str, model: Model, feed: Feed, sources: Sequence[Source], lesson: Lesson
+) -> Taught:
     """As `jobs.learning.teach`."""
     if lesson.correct:
         raise InputError("--correct needs the whole model, and so cannot be used with --ray")
-    model, recipe = feed.model, Recipe.like(feed.model)
+    recipe = Recipe.like(model)
     sizes = [feed.check(source) for source in sources]
     for source in sources:
         feed.settle(source)
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     with connected(address):
-        rows, workers = SHARD_ROWS[model.encoder.kind], ray.cluster_resources().get("CPU", 1)
+        rows, workers = model.kind.shard_rows, ray.cluster_resources().get("CPU", 1)
         rows = min(rows, int(sum(size or rows for size in sizes) / workers) + 1)
         read = partial(_shards_of, Path.cwd(), rows, sources)
         shards = ray.data.range(len(sources), override_num_blocks=len(sources)).flat_map(read)
@@ -47,12 +50,12 @@ def teach(address: str, feed: Feed, sources: Sequence[Source], lesson: Lesson) -
     for source in sources:
         if not any(name == source.name and count for name, count, *_ in notes):
             raise ContentError(f"{source.name}: has no usable samples")
-    labels = set(learned.classes_.tolist())
+    labels = set(learned.classes)
     for label in sorted(labels.intersection(model.classes)) if lesson.replace else ():
         model.forget(label)
     with concerning(sources[0].name):
-        model.classifier.merge(learned)
-    return Taught(learned.n_samples_seen_, labels)
+        model.merge(learned)
+    return Taught(sum(count for _, count, *_ in notes), labels)
 
 
 def _enter(folder: Path) -> None:
@@ -91,7 +94,7 @@ def _teach_shard(
     try:
         for vectors, labels, *_ in feed.usable(Source(name, kind, partial(iter, batches))):
             with concerning(name):
-                model.classifier.partial_fit(vectors, labels)
+                model.apply(Change("learn", labels, vectors))
             count += len(labels)
     finally:
         logging.getLogger("everlearn").removeHandler(heard)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from .. import extras
-from . import files
+from ..errors import EverlearnError
 from .spec import DINOV2_SMALL, MINILM, EncoderSpec
 
 PRECISIONS = ("auto", "float32")
@@ -29,23 +29,25 @@ class Encoder(Protocol):
         """A float32 row for each prepared input."""
 
 
-def load(spec: EncoderSpec, device: str | None, precision: str) -> Encoder:
-    """With precision "auto": float16 on a GPU, and on a CPU 8 bits for the default encoders."""
-    purpose, pictures = f"the encoder {spec.name}", spec.kind == "pictures"
-    if precision == "auto" and spec.weights in _QUANTISED and _means_cpu(device, purpose):
-        for module in ("onnxruntime", *(() if pictures else ("tokenizers",))):
-            extras.require(module, "encoders", purpose)
-        from .onnx.quantised import QuantisedPictures, QuantisedTexts
+def prepare_each(prepare: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """In place of an input that cannot be used is its error."""
+    prepared: list[Any] = []
+    for item in items:
+        try:
+            prepared.append(prepare(item))
+        except EverlearnError as error:
+            prepared.append(error)
+    return prepared
 
-        return (QuantisedPictures if pictures else QuantisedTexts)(spec)
-    for module in ("torch", "transformers") if spec.family == "transformers" else ("torch",):
+
+def runs_on_onnx(spec: EncoderSpec, device: str | None, precision: str, *beside: str) -> bool:
+    """Or else on torch. Either way, its libraries can then be imported."""
+    purpose = f"the encoder {spec.name}"
+    on_onnx = precision == "auto" and spec.weights in _QUANTISED and _means_cpu(device, purpose)
+    with_torch = ("torch", "transformers") if spec.family == "transformers" else ("torch",)
+    for module in ("onnxruntime", *beside) if on_onnx else with_torch:
         extras.require(module, "encoders", purpose)
-    from .torch import networks
-    from .torch.pictures import PictureEncoder
-    from .torch.texts import TextEncoder
-
-    placement = networks.Placement.choose(device, precision)
-    return (PictureEncoder if pictures else TextEncoder)(spec, files.locate(spec), placement)
+    return on_onnx
 
 
 def _means_cpu(device: str | None, purpose: str) -> bool:

@@ -66,4 +66,3 @@ MINILM = EncoderSpec(
     preprocessing={"max_tokens": 256, "normalise": True},
 )
 PRESETS = (DINOV2_SMALL, DINOV2_SMALL_FAST, MINILM, RESNET18, VECTORS)
-DEFAULT_FOR = {"pictures": DINOV2_SMALL, "texts": MINILM, "vectors": VECTORS}

@@ -42,24 +42,27 @@ class Demo:
             raise FileError(f"{folder}: cannot be written: {one_line(error)}") from error
 
     def stages(self) -> Iterator[Stage]:
-        ours, online = self.model.classifier, SGDClassifier(loss="log_loss", random_state=0)
+        online = SGDClassifier(loss="log_loss", random_state=0)
         for digit in range(_FIRST_DIGITS - 1, 10):
             so_far, tested, flagged = self.y <= digit, self.test_y <= digit, None
             new = self.y == digit if self.model.classes else so_far
             if self.model.classes:
-                flagged = float(ours.is_unknown(self.test_x[self.test_y == digit]).mean())
-            learners = {
-                OURS: ours.partial_fit(self.x[new], self.y[new]).consolidate(),
-                ONLINE: online.partial_fit(self.x[new], self.y[new], classes=range(10)),
-                RETRAINED: LogisticRegression(max_iter=500).fit(self.x[so_far], self.y[so_far]),
+                flagged = self.flagged(self.test_x[self.test_y == digit])
+            ours = self.model.learn(self.x[new], self.y[new]).consolidate()
+            online.partial_fit(self.x[new], self.y[new], classes=range(10))
+            retrained = LogisticRegression(max_iter=500).fit(self.x[so_far], self.y[so_far])
+            right = {
+                OURS: [found.label for found in ours.predict(self.test_x)] == self.test_y,
+                ONLINE: online.predict(self.test_x) == self.test_y,
+                RETRAINED: retrained.predict(self.test_x) == self.test_y,
             }
             accuracy, first_digits = (
-                {
-                    name: float(m.score(self.test_x[rows], self.test_y[rows]))
-                    for name, m in learners.items()
-                }
+                {name: float(hits[rows].mean()) for name, hits in right.items()}
                 for rows in (tested, self.test_y < _FIRST_DIGITS)
             )
             picture = self.x[self.y == digit][0].reshape(8, 8)
             yield Stage(digit, picture, flagged, accuracy, first_digits)
         self.model.save(self.model_path)
+
+    def flagged(self, x: Array) -> float:
+        return float(np.mean([found.unknown for found in self.model.predict(x)]))

@@ -6,17 +6,19 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from ..errors import InputError
-from ..labels import Label
+from ..labels import Label, kind_of, typed_label
 from ..model import Model
 from ..progress import progress
-from ..store import storage
-from .feed import concerning, label_kind, typed_label
+from ..store import ModelStore
+from .feed import concerning
 
 log = logging.getLogger(__name__)
 
 
 def writing(path: Path) -> AbstractContextManager[None]:
-    return storage.locked(path, lambda: log.info(f"{path}: waiting for another command to finish"))
+    return ModelStore(path).writing(
+        lambda: log.info(f"{path}: waiting for another command to finish")
+    )
 
 
 def finish(model: Model, path: Path) -> None:
@@ -28,7 +30,7 @@ def finish(model: Model, path: Path) -> None:
 
 @contextmanager
 def _editing(path: Path) -> Iterator[Model]:
-    storage.require_file(path)
+    ModelStore(path).require()
     with writing(path):
         model = Model.load(path)
         with concerning(path):
@@ -37,7 +39,7 @@ def _editing(path: Path) -> Iterator[Model]:
 
 
 def _class_typed(model: Model, typed: str) -> Label:
-    return typed if typed in model.classes else typed_label(typed, label_kind(model))
+    return typed if typed in model.classes else typed_label(typed, kind_of(model.classes))
 
 
 def forget(path: Path, labels: Sequence[str]) -> Model:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ..kinds import Kind
 from ..labels import Label
 from .predicting import Answer
 
@@ -25,7 +26,7 @@ class Confusion(NamedTuple):
 class Evaluation:
     """Goes by the best guess, whether or not a sample is flagged as unknown."""
 
-    def __init__(self, answers: Iterable[Answer], known_classes: Iterable[Label], kind: str):
+    def __init__(self, answers: Iterable[Answer], known_classes: Iterable[Label], kind: Kind):
         self.kind = kind
         self.samples: Counter[Any] = Counter()
         self.right: Counter[Any] = Counter()
@@ -50,8 +51,7 @@ class Evaluation:
             self._mistakes[pair] += 1
             room = pair in self._examples or len(self._examples) < _MOST_PAIRS_WITH_EXAMPLES
             if room and len(self._examples[pair]) < _EXAMPLES:
-                picture = answer.input if self.kind == "pictures" else None
-                self._examples[pair].append((answer.name, picture))
+                self._examples[pair].append((answer.name, self.kind.picture(answer.input)))
 
     def confusions(self) -> list[Confusion]:
         return [

@@ -2,8 +2,6 @@
 
 import copy
 import logging
-import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiled import Array
-from ..errors import ContentError, EverlearnError, FileError, InputError
-from ..labels import Label, as_label
-from ..model import Model
+from ..encoding import Encoding
+from ..errors import ContentError, EmptyModelError, EverlearnError, FileError, InputError
+from ..labels import Label, kind_of, typed_label
 from ..parallel import ahead
 from ..progress import progress
-from ..sorn.estimators.checks import EmptyModelError
 from ..sources.samples import Batch, Reading, Source
 
 _MOST_ROWS_NAMED = 10
@@ -38,27 +35,8 @@ def concerning(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from error
 
 
-def typed_label(value: Any, kind: type | None) -> Label:
-    """A label from a table or the command line, as one of the model's kind."""
-    if isinstance(value, bool):
-        value = value if kind is int else str(value).lower()
-    if not isinstance(value, str):
-        return str(as_label(value)) if kind is str else as_label(value)
-    text = unicodedata.normalize("NFC", value.replace("\xa0", " ").strip())
-    if kind is not int:
-        return as_label(text)
-    if not (whole := re.fullmatch(r"([+-]?[0-9]{1,19})([.,]0*)?", text)):
-        raise InputError(f"the model's labels are whole numbers, and {text[:60]!r} is not")
-    return as_label(int(whole[1]))
-
-
-def label_kind(model: Model) -> type | None:
-    return type(model.classes[0]) if model.classes else None
-
-
-def reading_for(model: Model, reading: Reading) -> Reading:
-    columns = list(getattr(model.classifier, "feature_names_in_", ()))
-    return replace(reading, model_kind=model.encoder.kind, model_columns=columns)
+def reading_for(model: Encoding, reading: Reading) -> Reading:
+    return replace(reading, model_kind=model.kind, model_columns=model.columns)
 
 
 class Samples(NamedTuple):
@@ -80,16 +58,16 @@ def _joined(batches: Iterator[Batch], size: int) -> Iterator[Batch]:
 class Feed:
     """Counts what it has to skip or, when `strict`, stops there."""
 
-    def __init__(self, model: Model, label: str | None = None, strict: bool = False):
+    def __init__(self, model: Encoding, label: str | None = None, strict: bool = False):
         self.skipped = 0
         self.model, self._label, self._strict = model, label, strict
-        self._label_kind = label_kind(model)
+        self._label_kind = kind_of(getattr(model, "classes", []))
         self._rows_named = 0
-        self.width: int | None = getattr(model.classifier, "n_features_in_", None)
+        self._width = model.width
 
     def check_kind(self, source: Source) -> None:
         encoder = self.model.encoder
-        if source.kind != encoder.kind:
+        if source.kind != self.model.kind:
             raise InputError(
                 f"{source.name}: holds {source.kind}, but the model's encoder, {encoder.name}, "
                 f"takes {encoder.kind}"
@@ -98,7 +76,7 @@ class Feed:
     def check(self, source: Source) -> int | None:
         """Find a table's faults before minutes of encoding. Returns the source's size."""
         self.check_kind(source)
-        if source.kind == "vectors" or source.is_video:
+        if not source.kind.encoded or source.is_video:
             return source.size
         size = 0
         for batch in source.batches():
@@ -112,7 +90,7 @@ class Feed:
         """Take the labels' kind and the width from a source's start, for others to agree on."""
         if batch := next((batch for batch in source.batches() if batch.places), None):
             self._labels(batch)
-            if source.kind == "vectors":
+            if not source.kind.encoded:
                 self._checked(batch)
 
     def for_model(self, model: Any) -> "Feed":
@@ -131,7 +109,7 @@ class Feed:
 
     def usable(self, source: Source, advance: Callable[[int], object] = int) -> Iterator[Samples]:
         # On a GPU, decoding, encoding and learning overlap.
-        busy, batches = source.kind != "vectors" and self.model._loaded().on_gpu, source.batches()
+        busy, batches = source.kind.encoded and self.model.network().on_gpu, source.batches()
         if busy and not source.is_video:
             batches = _joined(batches, _GPU_INPUTS)
         for batch, vectors, errors in ahead(self._embed, batches, 3 if busy else 1):
@@ -167,13 +145,12 @@ class Feed:
     def _embed(self, batch: Batch) -> tuple[Batch, Any, dict[int, EverlearnError]]:
         """It runs on another thread, and so only notes what it cannot read."""
         errors: dict[int, EverlearnError] = {}
-        encodes = batch.places and self.model.encoder.kind != "vectors"
+        encodes = batch.places and self.model.kind.encoded
         return batch, encodes and self.model.embed(batch.inputs, errors.__setitem__), errors
 
     def _kept(self, batch: Batch, vectors: Array, errors: dict[int, EverlearnError]) -> Samples:
-        labels, kind = self._labels(batch), self.model.encoder.kind
-        names = batch.inputs if kind == "texts" else batch.places
-        if kind == "vectors":
+        labels, names = self._labels(batch), self.model.kind.names(batch.inputs, batch.places)
+        if not self.model.kind.encoded:
             return Samples(self._checked(batch), labels, batch.inputs, names)
         for row, error in errors.items():
             place = batch.places[row]
@@ -187,7 +164,7 @@ class Feed:
 
     def _checked(self, batch: Batch) -> Array:
         vectors = np.asarray(batch.inputs, np.float32 if batch.inputs.itemsize < 4 else None)
-        self.width = width = self.width or vectors.shape[1]
+        self._width = width = self._width or vectors.shape[1]
         if vectors.shape[1] != width or not width:
             raise ContentError(
                 f"{batch.places[0]}: the vector is {vectors.shape[1]:,} wide, but the model "

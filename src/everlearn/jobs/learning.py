@@ -5,18 +5,24 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..encoders.resolve import resolve
-from ..encoders.spec import DEFAULT_FOR, EncoderSpec
+from ..encoders.spec import EncoderSpec
+from ..encoding import Encoding
+from ..kinds import KINDS
 from ..labels import Label
 from ..model import Model
+from ..settings import Settings
 from ..sources.opening import open_sources
 from ..sources.samples import Reading, Source
+from ..store import Change, ModelStore
 from .editing import finish, writing
 from .feed import Feed, concerning, reading_for
+
+_Encoding = TypeVar("_Encoding", bound=Encoding)
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +31,7 @@ log = logging.getLogger(__name__)
 class Lesson:
     encoder: str | None = None
     device: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)  # only those that the user gave
+    settings: Settings = field(default_factory=Settings)  # only those that the user gave
     replace: bool = False
     correct: bool = False
     strict: bool = False
@@ -33,6 +39,11 @@ class Lesson:
 
     def model(self, encoder: str | EncoderSpec, **settings: Any) -> Model:
         return Model(encoder, self.device, precision=self.precision, **settings)
+
+    def existing(self, kind: type[_Encoding], path: Path) -> _Encoding:
+        model = kind.load(path, self.encoder, self.device, self.precision)
+        with concerning(path):
+            return model.configure(self.settings)
 
 
 class Learned(NamedTuple):
@@ -48,19 +59,18 @@ class Taught(NamedTuple):
     labels: set[Label]
 
 
-def teach(feed: Feed, sources: Sequence[Source], lesson: Lesson) -> Taught:
-    model, sizes = feed.model, [feed.check(source) for source in sources]
+def teach(model: Model, feed: Feed, sources: Sequence[Source], lesson: Lesson) -> Taught:
+    sizes = [feed.check(source) for source in sources]
     to_replace, taught, count = set(model.classes if lesson.replace else ()), set[Label](), 0
     for source, size in zip(sources, sizes, strict=True):
         for vectors, labels, *_ in feed.samples(source, size, "Learning"):
             with concerning(source.name):
                 for label in sorted(to_replace.intersection(labels) - taught):
                     model.forget(label)
-                learner = model.classifier
-                (learner.correct if lesson.correct else learner.partial_fit)(vectors, labels)
+                model.apply(Change("correct" if lesson.correct else "learn", labels, vectors))
             taught.update(labels)
             count += len(labels)
-        if (repeats := model.classifier._take_repeats()) and not lesson.correct:
+        if (repeats := model.take_repeats()) and not lesson.correct:
             log.warning(
                 f"{source.name}: at least {repeats:,} of its samples were already learned, and "
                 "now count twice; --replace teaches classes afresh"
@@ -73,47 +83,34 @@ def learn(
     paths: Sequence[Path],
     reading: Reading,
     lesson: Lesson,
-    teacher: Callable[[Feed, Sequence[Source], Lesson], Taught] = teach,
+    teacher: Callable[[Model, Feed, Sequence[Source], Lesson], Taught] = teach,
 ) -> Learned:
     with writing(path):
-        open_model = _existing if path.expanduser().exists() else _new
-        model, sources = open_model(path, paths, reading, lesson)
+        model, sources = opened(Model, path, paths, reading, lesson)
         feed, known = Feed(model, reading.label, lesson.strict), set(model.classes)
-        count, taught = teacher(feed, sources, lesson)
+        count, taught = teacher(model, feed, sources, lesson)
         if not known and sources[0].columns:
-            model.classifier.feature_names_in_ = np.array(sources[0].columns, dtype=object)
+            model.columns = sources[0].columns
         _warn_of_twins(model.classes, taught - known)
         finish(model, path)
     return Learned(model, count, feed.skipped, len(taught), len(taught - known))
 
 
-def existing_model(path: Path, lesson: Lesson) -> Model:
-    model = Model.load(path, lesson.encoder, lesson.device, lesson.precision)
-    with concerning(path):
-        model.classifier.set_params(**lesson.settings)._check_settings()
-    return model
-
-
-def _existing(
-    path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson
-) -> tuple[Model, list[Source]]:
-    model = existing_model(path, lesson)
-    return model, open_sources(paths, reading_for(model, reading))
-
-
-def _new(
-    path: Path, paths: Sequence[Path], reading: Reading, lesson: Lesson
-) -> tuple[Model, list[Source]]:
-    encoder, settings, sources = first_choices(paths, reading, lesson)
-    return lesson.model(encoder, **settings), sources
-
-
-def first_choices(
-    paths: Sequence[Path], reading: Reading, lesson: Lesson
-) -> tuple[EncoderSpec, dict[str, Any], list[Source]]:
-    """A new model's encoder and settings: the user's, or else what suits the first source."""
+def opened(
+    kind: type[_Encoding],
+    path: Path | None,
+    paths: Sequence[Path],
+    reading: Reading,
+    lesson: Lesson,
+) -> tuple[_Encoding, list[Source]]:
+    """The model at `path`, or a new one that suits the first source where the user is silent."""
+    if path and ModelStore(path).exists():
+        model = lesson.existing(kind, path)
+        return model, open_sources(paths, reading_for(model, reading))
     encoder = resolve(lesson.encoder) if lesson.encoder else None
-    sources = open_sources(paths, replace(reading, model_kind=encoder.kind if encoder else None))
+    sources = open_sources(
+        paths, replace(reading, model_kind=KINDS[encoder.kind] if encoder else None)
+    )
     first, settings = sources[0], lesson.settings
     undecided = first.columns is not None and "scaling" not in settings
     if undecided and reading.in_time and _looks_like_embeddings(next(first.batches()).inputs):
@@ -124,7 +121,8 @@ def first_choices(
             f"{first.name}: a table of numbers, so scaling is 'standard'; for embeddings give "
             "--scaling unit"
         )
-    return encoder or DEFAULT_FOR[first.kind], settings, sources
+    encoder = encoder or first.kind.default_encoder
+    return kind(encoder, lesson.device, precision=lesson.precision, **settings), sources
 
 
 def _looks_like_embeddings(rows: Any) -> bool:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from ..compiled import Array
 from ..errors import InputError
+from ..kinds import TEXTS
 from ..labels import Label
 from ..model import Model, Prediction
 from ..sources.opening import open_sources
 from ..sources.samples import Batch, Reading, Source
 from .feed import Feed, concerning, reading_for
+from .learning import Lesson
 
 
 class Answer(NamedTuple):
@@ -21,19 +23,10 @@ class Answer(NamedTuple):
     truth: Label | None
 
 
-def load_taught(
-    path: Path,
-    encoder: str | None,
-    device: str | None,
-    precision: str,
-    false_unknown_rate: float | None,
-) -> Model:
-    model = Model.load(path, encoder, device, precision)
-    if false_unknown_rate is not None:
-        model.classifier.false_unknown_rate = false_unknown_rate
-    model.classifier._check_settings()
+def load_taught(path: Path, lesson: Lesson) -> Model:
+    model = lesson.existing(Model, path)
     with concerning(path):
-        model.classifier._fitted()
+        model.predictor()
     return model
 
 
@@ -45,7 +38,7 @@ def sources_for(
     sources = open_sources(paths, reading_for(model, reading))
     if texts:
         typed = Batch(texts, None, ["--text"] * len(texts))
-        sources.append(Source("--text", "texts", lambda: iter([typed])))
+        sources.append(Source("--text", TEXTS, lambda: iter([typed])))
     return sources
 
 

@@ -20,5 +20,5 @@ def write_report(path: Path, demo: Demo, stages: list[Stage]) -> None:
         names=(OURS, ONLINE, RETRAINED),
         charts=(chart("accuracy"), chart("first_digits")),
         kilobytes=round(demo.model_path.stat().st_size / 1000),
-        known_flagged=demo.model.classifier.is_unknown(demo.test_x).mean(),
+        known_flagged=demo.flagged(demo.test_x),
     )

@@ -1,5 +1,6 @@
 """Who may ask, and how much: checked before a request reaches its route."""
 
+import asyncio
 import hmac
 import ipaddress
 import re
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..limits import MAX_BODY_BYTES
+from .. import limits
 from .refusals import RefusalError, answer_for
 
 _ANSWER_HEADERS = [
@@ -59,26 +60,26 @@ class Access:
                 raise RefusalError(401, "unauthorized", message)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        message = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send smaller batches"
-        raise RefusalError(413, "body_too_large", message)
-
-
 class Gate:
     def __init__(self, app: ASGIApp, access: Access):
         self._app, self._access = app, access
+        self._requests = self._bytes = 0  # in flight
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
 
-        async def receive_within_limit() -> Message:
+        async def receive_within_limits() -> Message:
             nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            _check_size(received)
+            try:
+                async with asyncio.timeout(limits.MAX_SILENT_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise RefusalError(408, "request_timeout", "the body stopped coming") from None
+            received += (size := len(message.get("body", b"")))
+            self._bytes += size
+            self._check_room(received, 0, 0)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -86,10 +87,23 @@ class Gate:
                 message["headers"] = [*message["headers"], *_ANSWER_HEADERS]
             await send(message)
 
-        app = self._app
         try:
             self._access.check(scope["path"], headers)
-            _check_size(int(headers.get("content-length", 0)))
+            if scope["path"] != "/healthz":  # a busy server is alive
+                stated = int(headers.get("content-length", 0))
+                self._check_room(stated, stated, self._requests + 1)
         except RefusalError as error:
-            app = answer_for(error)
-        await app(scope, receive_within_limit, send_with_headers)
+            return await answer_for(error)(scope, receive, send_with_headers)
+        self._requests += 1
+        try:
+            await self._app(scope, receive_within_limits, send_with_headers)
+        finally:
+            self._requests, self._bytes = self._requests - 1, self._bytes - received
+
+    def _check_room(self, body: int, more_bytes: int, requests: int) -> None:
+        if body > (most := limits.MAX_BODY_BYTES):
+            message = f"the body is over the limit of {most:,} bytes; send smaller batches"
+            raise RefusalError(413, "body_too_large", message)
+        too_many = requests > limits.MAX_REQUESTS_IN_FLIGHT
+        if too_many or self._bytes + more_bytes > limits.MAX_BYTES_IN_FLIGHT:
+            raise RefusalError(503, "busy", "too many requests are in flight; try again shortly")

@@ -1,6 +1,8 @@
 """The routes under /v1."""
 
-from asyncio import to_thread
+from asyncio import get_running_loop
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ from fastapi import APIRouter, Request, Response
 
 from ..errors import EverlearnError, InputError
 from ..limits import MAX_KEY_CHARACTERS
-from ..model import Prediction
-from ..store.journal import Change
+from ..model import Model
+from ..store import Change
 from . import bodies, shapes
 from .batching import Batcher
 from .bodies import Samples
@@ -26,9 +28,10 @@ _ERRORS: dict[int | str, Any] = {
         403: "The Host or the Origin is not this server's.",
         404: "There is no such class.",
         409: "The model is empty, or the Idempotency-Key was used for another request.",
+        408: "The body stopped coming.",
         413: "The body or the batch is over its limit.",
         422: "The request cannot be used. Nothing of it was learned.",
-        503: "The change could not be written to disk, and was not made.",
+        503: "Too many requests are in flight, or the disk failed. Nothing was changed.",
     }.items()
 }
 _KEY = {
@@ -39,19 +42,51 @@ _KEY = {
 }
 
 
+class _Lane:
+    """Changes and predictions each have their own threads, so that neither queues for the other."""
+
+    def __init__(self, model: Model):
+        self._model, self._threads = model, ThreadPoolExecutor(3)
+        self._encoder = Batcher(lambda items: self.run(self._embed_each, items))
+
+    async def run(self, work: Callable[..., Any], *given: Any, quick: bool = False) -> Any:
+        if quick:
+            return work(*given)
+        return await get_running_loop().run_in_executor(self._threads, work, *given)
+
+    async def vectors(self, samples: Samples) -> Any:
+        if not self._model.kind.encoded:
+            return samples.inputs
+        rows = await self._encoder(samples.inputs)
+        for place, row in enumerate(rows):
+            if isinstance(row, EverlearnError):
+                raise InputError(f"inputs[{place}]: {row}")
+        return np.stack(rows)
+
+    def _embed_each(self, items: list[Any]) -> list[Any]:
+        """A row or an error for each, so that one client's bad input fails no other's request."""
+        errors: dict[int, EverlearnError] = {}
+        rows = iter(self._model.embed(items, errors.__setitem__))
+        return [errors.get(place) or next(rows) for place in range(len(items))]
+
+
 class Api:
     def __init__(self, service: Service, metrics: Metrics):
         self._service, self._model, self._metrics = service, service.model, metrics
-        self._encoder = Batcher(lambda items: to_thread(self._embed_each, items))
-        self._classifier = Batcher(self._classify)
+        self._asking, self._changing = _Lane(service.model), _Lane(service.model)
+        self._classify = Batcher(
+            lambda rows: self._asking.run(service.predict, rows, quick=len(rows) <= _FEW_ROWS)
+        )
 
     def router(self) -> APIRouter:
         router = APIRouter(prefix="/v1", responses=_ERRORS)
-        unlabelled, labelled = bodies.JSON_BODIES[self._model.encoder.kind]
+        unlabelled, labelled = (
+            shapes.documented_samples(self._model.kind, b) for b in (False, True)
+        )
         for route, content, answer in (
-            (self.learn, shapes.documented(labelled, True), shapes.Learned),
-            (self.correct, shapes.documented(labelled, True), shapes.Learned),
-            (self.predict, shapes.documented(unlabelled), shapes.Predictions),
+            (self.learn, labelled, shapes.Learned),
+            (self.correct, labelled, shapes.Learned),
+            (self.predict, unlabelled, shapes.Predictions),
             (self.forget, shapes.documented(shapes.Forget), shapes.Info),
             (self.rename, shapes.documented(shapes.Rename), shapes.Info),
         ):
@@ -75,22 +110,23 @@ class Api:
 
     async def predict(self, request: Request) -> Response:
         """A prediction for each input."""
-        samples = await bodies.samples_in(request, self._model, labelled=False)
-        self._model.classifier._fitted()
-        predictions = await self._classifier(await self._vectors(samples))
+        body = await bodies.sent(request, self._model.kind)
+        samples = await self._asking.run(
+            bodies.samples_in, body, self._model, False, quick=bodies.is_small(body)
+        )
+        self._service.predictor()  # an empty model says so before anything is encoded
+        predictions = await self._classify(await self._asking.vectors(samples))
         self._metrics.predictions.inc(len(predictions))
         self._metrics.unknown.inc(sum(prediction.unknown for prediction in predictions))
         return as_json({"predictions": [prediction.to_dict() for prediction in predictions]})
 
     async def forget(self, request: Request) -> Response:
         """Remove a class."""
-        body = await bodies.parsed(request, shapes.Forget)
-        return await self._edit("forget", request, [body.label])
+        return await self._edit("forget", request, shapes.Forget)
 
     async def rename(self, request: Request) -> Response:
         """Give a class another label. If a class has that label already, the two are joined."""
-        body = await bodies.parsed(request, shapes.Rename)
-        return await self._edit("rename", request, [body.old, body.new])
+        return await self._edit("rename", request, shapes.Rename)
 
     def model(self) -> Response:
         """The classes, their sizes and the settings."""
@@ -104,49 +140,24 @@ class Api:
         )
 
     async def _teach(self, kind: str, request: Request) -> Response:
-        samples = await bodies.samples_in(request, self._model, labelled=True)
-        receipt = bodies.receipt_for(request, samples)
+        def checked(body: Any) -> tuple[Samples, Any]:
+            samples = bodies.samples_in(body, self._model, labelled=True)
+            return samples, bodies.receipt_for(request, samples)
+
+        body = await bodies.sent(request, self._model.kind)
+        samples, receipt = await self._changing.run(checked, body, quick=bodies.is_small(body))
         if not self._service.was_done(receipt):
-            labels = bodies.labels_for(self._model, samples.labels)
-            change = Change(kind, labels, await self._vectors(samples), receipt)
-            if await to_thread(self._service.change, change):
-                self._metrics.learned.inc(len(labels))
+            change = Change(kind, samples.labels, await self._changing.vectors(samples), receipt)
+            if await self._changing.run(self._change, change):
+                self._metrics.learned.inc(len(samples.labels))
         return as_json({"learned": len(samples.labels)})
 
-    async def _edit(self, kind: str, request: Request, labels: list[Any]) -> Response:
+    async def _edit(self, kind: str, request: Request, shape: Any) -> Response:
+        labels = list((await bodies.fields_in(request, shape)).values())
         receipt = bodies.receipt_for(request, Samples([], labels))
-        change = Change(kind, bodies.labels_for(self._model, labels), None, receipt)
-        await to_thread(self._service.change, change)
-        return await to_thread(self.model)
+        await self._changing.run(self._change, Change(kind, labels, None, receipt))
+        return as_json(await self._changing.run(self._service.describe))
 
-    async def _vectors(self, samples: Samples) -> Any:
-        if self._model.encoder.kind == "vectors":
-            return samples.inputs
-        rows = await self._encoder(samples.inputs)
-        for place, row in enumerate(rows):
-            if isinstance(row, EverlearnError):
-                raise InputError(f"inputs[{place}]: {row}")
-        return np.stack(rows)
-
-    def _embed_each(self, items: list[Any]) -> list[Any]:
-        """A row or an error for each, so that one client's bad input fails no other's request."""
-        errors: dict[int, EverlearnError] = {}
-        rows = iter(self._model.embed(items, errors.__setitem__))
-        return [errors.get(place) or next(rows) for place in range(len(items))]
-
-    async def _classify(self, rows: list[Any]) -> list[Prediction]:
-        lock = self._service.reading
-        if len(rows) <= _FEW_ROWS and lock.acquire(blocking=False):
-            try:
-                return self._predictions(rows)
-            finally:
-                lock.release()
-
-        def in_turn() -> list[Prediction]:
-            with lock:
-                return self._predictions(rows)
-
-        return await to_thread(in_turn)
-
-    def _predictions(self, rows: list[Any]) -> list[Prediction]:
-        return self._model.predict_embedded(np.stack(rows))
+    def _change(self, change: Change) -> bool:
+        labels = bodies.labels_for(self._model, change.labels)
+        return self._service.change(change._replace(labels=labels))

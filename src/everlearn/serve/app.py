@@ -6,10 +6,11 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import __version__
 from ..errors import EverlearnError
@@ -35,9 +36,10 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=PlainTextResponse)
-    def prometheus_metrics() -> Response:
-        """In Prometheus's text format."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    def prometheus_metrics(request: Request) -> Response:
+        """In Prometheus's text format, or in OpenMetrics for a scraper that asks for that."""
+        encode, media_type = choose_encoder(request.headers.get("accept", ""))
+        return Response(encode(metrics.registry), media_type=media_type)
 
     @app.get("/", include_in_schema=False)
     async def teaching_page() -> Response:
@@ -57,9 +59,20 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     app.add_middleware(Gate, access=access)
     app.add_middleware(Timed, metrics=metrics)
+    app.add_middleware(_head_as_get)
     if access.token:
         _document_token(app.openapi())
     return app
+
+
+def _head_as_get(app: ASGIApp) -> ASGIApp:
+    """FastAPI's routes know no HEAD. The server leaves the answer's body out."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        is_head = scope.get("method") == "HEAD"
+        await app({**scope, "method": "GET"} if is_head else scope, receive, send)
+
+    return call
 
 
 def _document_token(api: dict[str, Any]) -> None:

@@ -2,30 +2,21 @@
 
 import hashlib
 import json
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from ..encoders.decoding import check_pixels
 from ..errors import InputError
-from ..jobs.feed import typed_label
-from ..labels import Label, as_label
-from ..limits import MAX_BATCH, MAX_KEY_CHARACTERS, MAX_SERVED_PIXELS
+from ..kinds import Kind
+from ..labels import Label, LabelTable, as_label, kind_of, typed_label
+from ..limits import MAX_KEY_CHARACTERS
 from ..model import Model
-from ..sorn.estimators import checks
-from . import shapes
+from . import pieces, shapes
 from .refusals import RefusalError
-
-_Body = TypeVar("_Body", bound=BaseModel)
-JSON_BODIES: dict[str, tuple[Any, Any]] = {
-    "texts": (shapes.Texts, shapes.LabelledTexts),
-    "vectors": (shapes.Vectors, shapes.LabelledVectors),
-    "pictures": (None, None),
-}
 
 
 class Samples(NamedTuple):
@@ -33,90 +24,86 @@ class Samples(NamedTuple):
     labels: list[Any]
 
 
-async def parsed(request: Request, shape: type[_Body], expected: str = "") -> _Body:
-    try:
-        return shape.model_validate_json(await request.body())
-    except ValidationError as error:
-        first = error.errors(include_input=False, include_url=False)[0]
-        steps = [step for step in first["loc"] if step not in ("str", "int")]
-        place = "".join(f"[{step}]" if isinstance(step, int) else step for step in steps)
-        cause = (
-            "a label is a string or an integer" if len(steps) < len(first["loc"]) else first["msg"]
-        )
-        hint = expected if place.startswith("inputs[") else ""
-        raise InputError(f"{place or 'the body'}: {cause}{hint}") from None
+async def fields_in(request: Request, shape: type[BaseModel]) -> dict[str, Any]:
+    return pieces.parsed(await _content(request), shape, 1, lambda _: None)
 
 
-async def samples_in(request: Request, model: Model, labelled: bool) -> Samples:
-    kind = model.encoder.kind
-    expected = f"; this model takes {kind}"
+async def sent(request: Request, kind: Kind) -> bytearray | Samples:
+    """What came, for `samples_in` to check."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
-        samples = await _from_form(request, kind)
-    elif shape := JSON_BODIES[kind][labelled]:
-        body = await parsed(request, shape, expected)
-        samples = Samples(body.inputs, getattr(body, "labels", []))
-    else:
-        raise InputError(f"the body is not multipart/form-data{expected}, uploaded as `inputs`")
-    _check_count(len(samples.inputs), kind)
-    if labelled and len(samples.labels) != len(samples.inputs):
+        return await _from_form(request, kind)
+    if not kind.in_json:
         raise InputError(
-            f"there are {len(samples.inputs)} inputs, but {len(samples.labels)} labels"
+            f"the body is not multipart/form-data; this model takes {kind}, uploaded as `inputs`"
         )
-    return samples._replace(inputs=_matrix(samples.inputs, model)) if kind == "vectors" else samples
+    return await _content(request)
 
 
-def _check_count(count: int, kind: str) -> None:
+def is_small(body: bytearray | Samples) -> bool:
+    """Whether checking it takes less time than handing it to a thread."""
+    return isinstance(body, bytearray) and len(body) <= pieces.PIECE_BYTES
+
+
+def samples_in(body: bytearray | Samples, model: Model, labelled: bool) -> Samples:
+    kind, count = model.kind, partial(_check_count, model.kind)
+    if not isinstance(body, Samples):
+        shape, hint = shapes.samples(kind, labelled), f"; this model takes {kind}"
+        fields = pieces.parsed(body, shape, kind.most_in_request, count, hint)
+        body = Samples(fields["inputs"], fields.get("labels", []))
+    count(len(body.inputs))
+    if labelled and len(body.labels) != len(body.inputs):
+        raise InputError(f"there are {len(body.inputs)} inputs, but {len(body.labels)} labels")
+    labels = list(body.labels)
+    return Samples(kind.received(body.inputs, model.width, model.scaling), labels)
+
+
+async def _content(request: Request) -> bytearray:
+    content = bytearray()  # joining the chunks would take twice the memory
+    async for chunk in request.stream():
+        content += chunk
+    return content
+
+
+def _check_count(kind: Kind, count: int) -> None:
     if not count:
         raise InputError("the request has no `inputs`")
-    if count > MAX_BATCH[kind]:
-        raise RefusalError(
-            413, "batch_too_large", f"a batch holds at most {MAX_BATCH[kind]:,} {kind}"
-        )
+    if count > kind.most_in_request:
+        message = f"a batch holds at most {kind.most_in_request:,} {kind}"
+        raise RefusalError(413, "batch_too_large", message)
 
 
-async def _from_form(request: Request, kind: str) -> Samples:
-    if kind == "vectors":
-        raise InputError("this model takes vectors, as JSON; for pictures or texts see --encoder")
+async def _from_form(request: Request, kind: Kind) -> Samples:
+    most, as_files = kind.most_in_request, kind.in_form is bytes
+    if not kind.in_form:
+        raise InputError(f"this model takes {kind}, as JSON; for pictures or texts see --encoder")
     try:
-        form = await request.form(max_files=MAX_BATCH[kind], max_fields=2 * MAX_BATCH[kind])
+        form = await request.form(max_files=most, max_fields=2 * most)
     except (HTTPException, ValueError, LookupError) as error:
         cause = getattr(error, "detail", str(error))
         if cause.startswith("Too many"):
-            _check_count(MAX_BATCH[kind] + 1, kind)
+            _check_count(kind, most + 1)
         raise InputError(f"the form cannot be read: {cause}") from None
     try:
         inputs, labels = form.getlist("inputs"), form.getlist("labels")
         uploaded = [item for item in inputs if isinstance(item, UploadFile)]
-        if len(uploaded) != (len(inputs) if kind == "pictures" else 0):
-            wanted = "an uploaded file" if kind == "pictures" else "a plain field"
+        if len(uploaded) != len(inputs) * as_files:
+            wanted = "an uploaded file" if as_files else "a plain field"
             raise InputError(f"this model takes {kind}: each of `inputs` must be {wanted}")
         if not all(isinstance(label, str) for label in labels):
             raise InputError("each of `labels` must be a plain field, not a file")
-        pictures = [await upload.read() for upload in uploaded]
-        for place, (picture, upload) in enumerate(zip(pictures, uploaded, strict=True)):
-            check_pixels(picture, f"inputs[{place}] ({upload.filename})", MAX_SERVED_PIXELS)
-        return Samples(pictures or inputs, labels)
+        return Samples([(file.filename, await file.read()) for file in uploaded] or inputs, labels)
     finally:
         await form.close()
 
 
-def _matrix(rows: list[list[float]], model: Model) -> Any:
-    width = getattr(model.classifier, "n_features_in_", len(rows[0]))
-    for place, row in enumerate(rows):
-        if len(row) != width:
-            raise InputError(f"inputs[{place}]: the vector is {len(row):,} wide, not {width:,}")
-    return checks.check_vectors(None, np.array(rows), model.classifier.scaling, first=True)
-
-
 def labels_for(model: Model, given: list[Any]) -> list[Label]:
     """Converted to the model's kind, or refused."""
-    known = model.classifier._labels.labels
-    kind = type(known[0]) if known else None
+    kind = kind_of(known := model.classes)
     distinct = {
         value: as_label(value) if kind in (None, type(value)) else typed_label(value, kind)
         for value in dict.fromkeys(given)
     }
-    model.classifier._labels.including(list(distinct.values()))
+    LabelTable([*known[:1], *distinct.values()])
     return [distinct[value] for value in given]
 
 

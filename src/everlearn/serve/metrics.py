@@ -23,11 +23,7 @@ class Metrics:
         self.unknown = Counter("everlearn_unknown", "Answers flagged unknown.", registry=registry)
         for name, text, read in (
             ("classes", "Classes in the model.", lambda: len(service.model.classes)),
-            (
-                "resonators",
-                "Resonators in use.",
-                lambda: getattr(service.model.classifier, "n_resonators_", 0),
-            ),
+            ("resonators", "Resonators in use.", lambda: service.describe()["resonators"]),
             ("journal_entries", "Changes not yet in the model file.", lambda: service.unsaved),
             ("consolidating", "1 while a solve runs.", lambda: float(service.consolidating)),
         ):

@@ -7,8 +7,9 @@ from http import HTTPStatus
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from ..errors import EverlearnError, InputError
-from ..sorn.estimators.checks import EmptyModelError
+from ..errors import EmptyModelError, EverlearnError, InputError
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,6 @@ def answer_for(error: Exception) -> Response:
     message, headers = str(error), {}
     if isinstance(error, RefusalError):
         status, code = error.status, error.code
-        headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, dict(error.headers or {})
         code = HTTPStatus(status).name.lower()
@@ -41,5 +41,5 @@ def answer_for(error: Exception) -> Response:
     else:
         status, code, message = 500, "internal_error", "the server failed; its log has the cause"
     response = as_json({"error": {"code": code, "message": message}}, status)
-    response.headers.update(headers)
+    response.headers.update(headers or _HEADERS.get(status, {}))
     return response

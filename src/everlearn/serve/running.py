@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def serve(path: Path, lesson: Lesson, host: str, port: int, access: Access) -> N
     with _bound(host, port) as listener, serving(path, lesson) as service:
         name = f"[{host.strip('[]')}]" if ":" in host else host
         log.info(
-            f"{path} takes {service.model.encoder.kind}, and is at "
+            f"{path} takes {service.model.kind}, and is at "
             f"http://{name}:{listener.getsockname()[1]}/ (Ctrl-C stops)"
         )
         run(create_app(service, access), listener)
@@ -46,6 +47,8 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     # uvicorn raises a signal again once it has stopped, which would cut the last save short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    # An answer takes the interpreter back from a busy writer dozens of times, at 5 ms by default.
+    sys.setswitchinterval(0.0003)
     # Its matrices are small, and BLAS threads that wait for work would take the cores.
     with threadpool_limits(1, "blas"):
         server.run([listener])

@@ -1,30 +1,26 @@
 """The bodies of requests and answers."""
 
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, FiniteFloat, Strict, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr, create_model
 
-Label = StrictStr | StrictInt
-Vector = Annotated[list[Annotated[FiniteFloat, Strict()]], Field(min_length=1, fail_fast=True)]
-Labels = Annotated[list[Label], Field(description="One for each input.", fail_fast=True)]
+from ..kinds import Kind
 
-
-class Texts(BaseModel):
-    inputs: list[StrictStr] = Field(
-        min_length=1, fail_fast=True, examples=[["my card has not come"]]
-    )
+Label = StrictStr | StrictInt | StrictBool
 
 
-class Vectors(BaseModel):
-    inputs: list[Vector] = Field(min_length=1, fail_fast=True, examples=[[[0.9, 0.1, 0.3]]])
-
-
-class LabelledTexts(Texts):
-    labels: Labels = Field(examples=[["card_arrival"]])
-
-
-class LabelledVectors(Vectors):
-    labels: Labels = Field(examples=[["east"]])
+@cache
+def samples(kind: Kind, labelled: bool) -> type[BaseModel]:
+    """Of a kind that is sent as JSON."""
+    item, label = kind.example
+    one = Annotated[kind.in_json, Field(fail_fast=True)] if isinstance(item, list) else kind.in_json
+    inputs = Field(min_length=1, fail_fast=True, examples=[[item]])
+    labels = Field(description="One for each input.", fail_fast=True, examples=[[label]])
+    fields: dict[str, Any] = {"inputs": (list[one], inputs)}  # type: ignore[valid-type]
+    fields |= {"labels": (list[Label], labels)} if labelled else {}
+    config = ConfigDict(strict=True, allow_inf_nan=False)
+    return create_model("Labelled" * labelled + kind.name.title(), __config__=config, **fields)
 
 
 class Forget(BaseModel):
@@ -80,10 +76,14 @@ class Error(BaseModel):
     error: Cause
 
 
-def documented(body: type[BaseModel] | None, labelled: bool = False) -> dict[str, Any]:
-    """OpenAPI's description of a JSON body, or without one of a form with pictures."""
-    if body:
-        return {"application/json": {"schema": body.model_json_schema()}}
+def documented(body: type[BaseModel]) -> dict[str, Any]:
+    """As OpenAPI describes it."""
+    return {"application/json": {"schema": body.model_json_schema()}}
+
+
+def documented_samples(kind: Kind, labelled: bool) -> dict[str, Any]:
+    if kind.in_json:
+        return documented(samples(kind, labelled))
     fields = {"inputs": {"type": "string", "format": "binary"}, "labels": {"type": "string"}}
     names = list(fields)[: 1 + labelled]
     properties = {name: {"type": "array", "minItems": 1, "items": fields[name]} for name in names}

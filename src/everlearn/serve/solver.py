@@ -1,42 +1,31 @@
 """Consolidation in a process of its own, where it can be slow, unimportant and cut short."""
 
-import json
 import os
+import pickle
 import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
-import numpy as np
-import safetensors.numpy
+from ..model import Model
 
-from ..estimators import SORNClassifier
-from ..store.state import State
-
-
-def _packed(state: State) -> bytes:
-    arrays = {name: np.ascontiguousarray(array) for name, array in state.arrays.items()}
-    values = np.frombuffer(json.dumps(state.values).encode(), np.uint8)
-    return safetensors.numpy.save({**arrays, "values": values})
+_PROGRAM = """
+import os, pickle, sys
+getattr(os, "nice", int)(10)
+model = pickle.load(sys.stdin.buffer)
+model.device = "cpu"
+pickle.dump(model.consolidate(), sys.stdout.buffer)
+"""
 
 
-def _unpacked(content: bytes) -> State:
-    arrays = safetensors.numpy.load(content)
-    values = json.loads(arrays.pop("values").tobytes())
-    return State(arrays, values)
-
-
-def consolidated(state: State, still_wanted: Callable[[], bool]) -> State | None:
+def consolidated(model: Model, still_wanted: Callable[[], bool]) -> Model | None:
     # One core is left for the answers.
     threads = str(max((os.cpu_count() or 1) - 1, 1))
     environment = {"OMP_NUM_THREADS": threads, **os.environ}
-    start = (
-        "import os; getattr(os, 'nice', int)(10); from everlearn.serve.solver import main; main()"
-    )
     pipe = subprocess.PIPE
     with (
         subprocess.Popen(
-            [sys.executable, "-P", "-c", start],
+            [sys.executable, "-P", "-c", _PROGRAM],
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -45,7 +34,7 @@ def consolidated(state: State, still_wanted: Callable[[], bool]) -> State | None
         ) as solver,
         ThreadPoolExecutor(1) as thread,
     ):
-        exchange = thread.submit(solver.communicate, _packed(state))
+        exchange = thread.submit(solver.communicate, pickle.dumps(model))
         while not wait([exchange], 0.05).done:
             if not still_wanted():
                 solver.kill()
@@ -54,10 +43,5 @@ def consolidated(state: State, still_wanted: Callable[[], bool]) -> State | None
     if solver.returncode:
         cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
         raise OSError(f"the solver ended with status {solver.returncode} {cause}")
-    return _unpacked(content)
-
-
-def main() -> None:
-    state = _unpacked(sys.stdin.buffer.read())
-    classifier = SORNClassifier._restore(state).consolidate()
-    sys.stdout.buffer.write(_packed(classifier._state(state.values["encoder"])))
+    solved: Model = pickle.loads(content)
+    return solved

@@ -1,242 +1,212 @@
-"""The classifier's working parts, joined up. Input is already checked, and labels are numbers."""
+"""The classifier's working parts, joined up. Input is already checked, and one thread is here."""
 
-import threading
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, NamedTuple
+import uuid
+from typing import Any
 
 import numpy as np
 
 from .. import limits
 from ..compiled import Array
+from ..labels import Label, LabelTable
+from ..settings import Settings
 from .codebook.growth import CORRECTION, NONE, ORDINARY
 from .codebook.resonators import Codebook
-from .codebook.scaling import Scaling
 from .codebook.unlabelled import UnlabelledCodebook
-from .readout import regression, scoring
-from .readout.calibration import Calibration, calibrate, mean_weights_for
-from .readout.regression import Regression
-from .readout.scoring import Evidence, Scores
+from .constants import Constants
+from .readout import regression
+from .readout.calibration import Tuning, calibrate
+from .readout.predictor import Consolidation, Predictor
 from .search.index import Index
 from .search.metric import Metric
 
-# A chunk of queries holds about this many scores at once.
-_CHUNK_SCORES = 4_000_000
 # Of the budget, for unlabelled samples, from the first that arrives.
 POOL_SHARE = 1 / 16
 _INDUCING_POINTS = 12_000
 
 
-class Consolidation(NamedTuple):
-    regression: Regression
-    calibration: Calibration
-
-
-class Tuning:
-    """The metric and the vote's calibration as of one moment, each worked out when first read.
-
-    So a stream that is not read pays only for a snapshot, and no answer depends on when reads
-    were made.
-    """
-
-    def __init__(self, snapshot: Codebook, class_samples: Array):
-        self._snapshot, self._class_samples = snapshot, class_samples
-
-    @classmethod
-    def ready(cls, metric: Metric, calibration: Calibration) -> "Tuning":
-        tuning = cls.__new__(cls)
-        vars(tuning).update(
-            metric=metric, calibration=calibration, mean_weight=calibration.mean_weight
-        )
-        return tuning
-
-    @cached_property
-    def metric(self) -> Metric:
-        return Metric.fit(self._snapshot)
-
-    @cached_property
-    def calibration(self) -> Calibration:
-        index = Index(self._snapshot, self.metric, len(self._class_samples))
-        return calibrate(index, self._class_samples)
-
-    @cached_property
-    def mean_weight(self) -> float:
-        """Where there is nothing to choose, a plain prediction need not wait for calibration."""
-        choices = mean_weights_for(self._snapshot)
-        return choices[0] if len(choices) == 1 else self.calibration.mean_weight
-
-
 class Learner:
     """Its tuning dates from the codebook's last upkeep, or from a later change by hand."""
 
-    def __init__(self, scaling: Scaling, budget: int):
-        self.scaling, self.budget = scaling, budget
+    def __init__(self, width: int, settings: Settings):
+        self.settings, self.constants = settings, Constants()
+        self.labels = LabelTable()
+        self.lineage = frozenset([uuid.uuid4().hex])  # names the first batches that it grew from
         self.pool: UnlabelledCodebook | None = None
-        self.codebook = Codebook(len(scaling.origin), budget, scaling.kind)
+        self.codebook = Codebook(width, settings["max_resonators"], settings["scaling"])
         self.class_samples: Array = np.zeros(0)
         self.consolidation: Consolidation | None = None
-        self.tuning = self._snapshot(self.class_samples)
-        self._index: Index | None = None
-        self._cache_lock = threading.RLock()
+        self.tuning = Tuning(self.codebook, self.class_samples, self.constants)
+        self._indexes: list[Index] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_index": None, "_cache_lock": None}
+        return {**vars(self), "_indexes": []}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _cache_lock=threading.RLock())
+        vars(self).update(state)
         # joblib may hand arrays over read-only.
         self.codebook = self.codebook.snapshot()
         self.pool = self.pool and self.pool.snapshot()
         self.class_samples = self.class_samples.copy()
 
-    def declare(self, classes: int) -> None:
-        if added := classes - len(self.class_samples):
+    def predictor(self, settings: Settings) -> Predictor:
+        """There must be a resonator."""
+        return Predictor(
+            self.labels,
+            self.class_samples.copy(),
+            self._index(),
+            self.tuning,
+            self.consolidation if settings["readout"] == "auto" else None,
+            self.constants,
+            settings["false_unknown_rate"],
+        )
+
+    def configure(self, settings: Settings) -> None:
+        """The budget must have room for the classes."""
+        resizes = settings["max_resonators"] != self.settings["max_resonators"]
+        self.settings = settings
+        if resizes:
+            self._divide_budget()
+
+    def declare(self, labels: LabelTable) -> None:
+        """`labels` starts with those that it has."""
+        self.labels = labels
+        if added := len(labels) - len(self.class_samples):
             self.class_samples = np.append(self.class_samples, np.zeros(added))
             self.consolidation = None
             if self.pool:
-                self.resize(self.budget)
+                self._divide_budget()
 
     def open_pool(self) -> UnlabelledCodebook:
         """The budget must have room for a resonator beside one for each class."""
         if not self.pool:
-            self.pool = UnlabelledCodebook(self.codebook.width, 1, self.scaling.kind)
+            self.pool = UnlabelledCodebook(self.codebook.width, 1, self.codebook.scaling)
             was_solved = bool(self.consolidation)
-            self.resize(self.budget)
+            self._divide_budget()
             if was_solved:  # so that unlabelled samples do not cost the stronger readout
                 self.consolidate(solve=True)
         return self.pool
 
-    def promote(self, members: Array, label: int) -> None:
-        """Move the pool's resonators under a mask into a class."""
+    def learn_unlabelled(self, vectors: Array, weights: Array) -> None:
         pool = self.open_pool()
+        pool.half_life = self.settings["half_life"]
+        pool.learn_unlabelled(vectors, weights)
+
+    def promote(self, members: Array, label: Label) -> None:
+        """Move the pool's resonators under a mask into a class."""
+        pool, number = self.open_pool(), self.labels.numbers[label]
         slots, means = pool.slots[members], pool.means[members]
-        slots["label"], slots["last_seen"] = label, self.codebook.step
+        slots["label"], slots["last_seen"] = number, self.codebook.step
         slots["tenure"], slots["strain"], slots["lottery"] = 0, 0, np.inf
         pool.remove(members)
-        self.class_samples[label] += slots["weight"].sum()
+        self.class_samples[number] += slots["weight"].sum()
         self.codebook.append(means, slots, slots["weight"].sum())
-        self._after_surgery()
+        self.retune()
 
-    def learn(self, vectors: Array, labels: Array, weights: Array, correct: bool = False) -> None:
-        rows = self.scaling.apply(vectors)
-        self.consolidation = None
+    def learn(self, vectors: Array, numbers: Array, weights: Array, role: int = ORDINARY) -> None:
+        self.consolidation, self.codebook.half_life = None, self.settings["half_life"]
         first_step = self.codebook.step
 
         def take_snapshot() -> None:
             done = self.codebook.step - first_step
-            counts = np.bincount(labels[:done], weights[:done], len(self.class_samples))
-            self.tuning = self._snapshot(self.class_samples + counts)
+            counts = np.bincount(numbers[:done], weights[:done], len(self.class_samples))
+            self.tuning = Tuning(self.codebook, self.class_samples + counts, self.constants)
 
-        role = CORRECTION if correct else ORDINARY
-        self.codebook.learn(rows, labels, weights, role, take_snapshot)
-        self.class_samples += np.bincount(labels, weights, len(self.class_samples))
+        self.codebook.learn(vectors, numbers, weights, role, take_snapshot)
+        self.class_samples += np.bincount(numbers, weights, len(self.class_samples))
 
-    def correct(self, vectors: Array, labels: Array) -> None:
-        for row in range(len(vectors)):
-            vector, label = vectors[row : row + 1], labels[row : row + 1]
-            wrong = self.codebook.repeats_of(self.scaling.apply(vector), label)
-            if wrong.any():
-                slots = self.codebook.slots[wrong]
-                np.subtract.at(self.class_samples, slots["label"], slots["weight"])
-                self.codebook.remove(wrong)
-            self.learn(vector, label, np.ones(1), correct=True)
+    def correct(self, vectors: Array, numbers: Array) -> None:
+        """A class that loses its last sample goes."""
+        before = self.codebook.slots["label"].copy()
+        for vector, number in zip(vectors[:, None], numbers[:, None], strict=True):
+            for wrong, weight in self.codebook.take_back(vector, number[0]):
+                self.class_samples[wrong] = max(self.class_samples[wrong] - weight, 0)
+            self.learn(vector, number, np.ones(1), CORRECTION)
+        emptied = np.setdiff1d(np.append(before, numbers), self.codebook.slots["label"])
+        self.relabel({self.labels.labels[number]: None for number in emptied})
 
-    def relabel(self, new_labels: Array) -> None:
-        """Give class i the number `new_labels[i]`, or forget it when that is NONE."""
-        forgotten = new_labels[self.codebook.slots["label"]] == NONE
-        if forgotten.any():
+    def relabel(self, changes: dict[Label, Label | None]) -> None:
+        """Rename classes, which may join them, or forget those whose new label is None."""
+        renamed = [changes.get(label, label) for label in self.labels.labels]
+        self.labels = labels = LabelTable(label for label in renamed if label is not None)
+        if len(labels) == len(renamed):
+            return
+        numbers = np.array([NONE if label is None else labels.numbers[label] for label in renamed])
+        if (forgotten := numbers[self.codebook.slots["label"]] == NONE).any():
             self.codebook.remove(forgotten)
-        self.codebook.relabel(new_labels)
-        kept = new_labels != NONE
-        self.class_samples = np.bincount(new_labels[kept], self.class_samples[kept]).astype(float)
-        self._after_surgery()
+        self.codebook.relabel(numbers)
+        kept = numbers != NONE
+        self.class_samples = np.bincount(numbers[kept], self.class_samples[kept]).astype(float)
+        self.retune()
+        self._divide_budget()  # the pool may have yielded room to these classes
 
-    def absorb(self, other: "Learner", new_labels: Array) -> None:
-        self.class_samples[new_labels] += other.class_samples
-        shift = other.scaling.origin - self.scaling.origin
-        self.codebook.absorb(other.codebook.snapshot(), new_labels, shift)
-        self._after_surgery()
-        if other.pool and self.budget > len(self.class_samples):
-            self.open_pool().absorb(other.pool.snapshot(), np.zeros(1, np.int64), shift)
-
-    def resize(self, budget: int) -> None:
-        self.budget = budget
-        if budget <= len(self.class_samples):
-            self.pool = None  # classes come first
-        if self.pool:
-            self.pool.resize(
-                min(max(int(budget * POOL_SHARE), 1), budget - len(self.class_samples))
-            )
-            budget -= self.pool.budget
-        shrinks = self.codebook.size > budget
-        self.codebook.resize(budget)
-        if shrinks:
-            self._after_surgery()
+    def absorb(self, other: "Learner") -> None:
+        """Its labels must have been declared."""
+        numbers = self.labels.numbers_of(other.labels.labels)
+        self.lineage |= other.lineage
+        self.class_samples[numbers] += other.class_samples
+        self.codebook.absorb(other.codebook, numbers)
+        self.retune()
+        if other.pool and self.settings["max_resonators"] > len(self.labels):
+            self.open_pool().absorb(other.pool, np.zeros(1, np.int64))
 
     def consolidate(self, solve: bool) -> str | None:
         """Bring the metric up to date, and solve if asked. Returns the reason when it cannot."""
         if self.consolidation:
             return None
-        size, classes = self.codebook.size, len(self.class_samples)
-        self.codebook.rescale_columns()
-        metric = Metric.fit(self.codebook)
-        self._index = Index(self.codebook, metric, classes)
-        self.tuning = Tuning.ready(metric, calibrate(self._index, self.class_samples))
+        codebook, samples, constants = self.codebook, self.class_samples, self.constants
+        codebook.rescale_columns()
+        metric, size = Metric.fit(codebook, constants.shrinkage), codebook.size
+        self._indexes = [index := Index(codebook, metric, len(samples))]
+        self.tuning = Tuning.ready(metric, calibrate(codebook, index, samples, constants))
         if not solve:
             return None
-        centres = size if size <= limits.MAX_SOLVED_RESONATORS else _INDUCING_POINTS
-        probes, found = self.codebook.probes(), None
-        if centres * classes <= limits.MAX_SOLVED_WEIGHTS:
+        centres, found = size if size <= limits.MAX_SOLVED_RESONATORS else _INDUCING_POINTS, None
+        if centres * len(samples) <= limits.MAX_SOLVED_WEIGHTS:
             found = (
-                regression.solve(self._index, probes)
+                regression.solve(index, codebook.probes(), constants)
                 if centres == size
-                else regression.solve_on_fewer(self._index, probes, centres)
+                else regression.solve_on_fewer(codebook, index, centres, constants)
             )
         if not found:
             return (
-                f"{size:,} resonators and {classes:,} classes need more than its "
+                f"{size:,} resonators and {len(samples):,} classes need more than its "
                 f"{limits.MAX_SOLVED_WEIGHTS:,} weights"
             )
         solved, left_out = found
-        calibration = calibrate(self._index, self.class_samples, left_out)
+        calibration = calibrate(codebook, index, samples, constants, left_out)
         self.consolidation = Consolidation(solved, calibration)
         return None
 
-    @property
-    def index(self) -> Index:
-        with self._cache_lock:
-            index, metric, classes = self._index, self.tuning.metric, len(self.class_samples)
-            if not (index and index.metric is metric and index.layout == self.codebook.layout):
-                index = self._index = Index(self.codebook, metric, classes)
-            index.catch_up(classes)
-            return index
-
-    def calibration(self, consolidated: bool) -> Calibration:
-        if consolidated and self.consolidation:
-            return self.consolidation.calibration
-        return self.tuning.calibration
-
-    def score(self, vectors: Array, consolidated: bool) -> Iterator[tuple[Evidence, Scores]]:
-        """Scores for one chunk of the vectors after another."""
-        index, consolidation = self.index, self.consolidation if consolidated else None
-        mean_weight = (consolidation.calibration if consolidation else self.tuning).mean_weight
-        for start in range(0, len(vectors), chunk := self.chunk_rows):
-            queries = index.metric.project(self.scaling.apply(vectors[start : start + chunk]))
-            products = solved = None
-            if consolidation:
-                solved, products = consolidation.regression.scores(index, queries)
-            evidence = scoring.gather(index, queries, products)
-            yield evidence, scoring.blend(evidence, self.class_samples, mean_weight, solved)
-
-    @property
-    def chunk_rows(self) -> int:
-        columns = self.codebook.size + self.codebook.width + len(self.class_samples)
-        return max(128, min(2048, _CHUNK_SCORES // columns))
-
-    def _snapshot(self, class_samples: Array) -> Tuning:
-        return Tuning(self.codebook.snapshot(), class_samples.copy())
-
-    def _after_surgery(self) -> None:
-        self.consolidation = self._index = None
+    def retune(self) -> None:
+        """After any change to the resonators but learning."""
+        self.consolidation, self._indexes = None, []
         self.codebook.settle()
-        self.tuning = self._snapshot(self.class_samples)
+        self.tuning = Tuning(self.codebook, self.class_samples, self.constants)
+
+    def _divide_budget(self) -> None:
+        budget, classes = self.settings["max_resonators"], len(self.class_samples)
+        if budget <= classes:
+            self.pool = None  # classes come first
+        if self.pool:
+            self.pool.resize(min(max(int(budget * POOL_SHARE), 1), budget - classes))
+            budget -= self.pool.budget
+        shrinks = self.codebook.size > budget
+        self.codebook.resize(budget)
+        if shrinks:
+            self.retune()
+
+    def _index(self) -> Index:
+        """An index that no predictor reads any more is brought up to date, and not made anew.
+
+        Two are kept, so that a server can answer from one while the other catches up.
+        """
+        codebook, metric, classes = self.codebook, self.tuning.metric, len(self.class_samples)
+        kept = [i for i in self._indexes if i.metric is metric and i.layout == codebook.layout]
+        if not kept:
+            kept = [Index(codebook, metric, classes)]
+        elif not kept[0].is_current(codebook, classes):
+            free = next((index for index in kept if not index.readers), None) or kept[0].copy()
+            free.catch_up(codebook, classes)
+            kept = [free, *(index for index in kept if index is not free)][:2]
+        self._indexes = kept
+        return kept[0]

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import validate_data
+from sklearn.base import ClassifierMixin
 
+from .. import settings
 from ..compiled import Array
 from ..errors import InputError
 from ..labels import LabelTable, distinct_labels
 from .estimators import checks
-from .estimators.checks import EmptyModelError
+from .estimators.base import Estimator, UnfittedError, changes, reads
 
 # Tables 5 to 8, in the order of PaperSORN's first nine parameters.
 PRESETS = {
@@ -25,7 +25,7 @@ PRESETS = {
 
 
 @dataclass(repr=False, eq=False)
-class PaperSORN(ClassifierMixin, BaseEstimator):
+class PaperSORN(ClassifierMixin, Estimator):
     """The paper's algorithm, for study. **It forgets**: use `SORNClassifier` for real work.
 
     Pruning deletes the classes that have stopped arriving, so on Split CIFAR-100 little but the
@@ -68,30 +68,35 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
         """The paper's settings for "permuted-mnist", "cifar100", "tinyimagenet" or "core50"."""
-        checks.require_choice("the preset", name, PRESETS)
+        settings.require_choice("the preset", name, PRESETS)
         network: Self = cls(*PRESETS[name]).set_params(**changes)
         return network
 
+    @changes
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start again, and learn X in one pass."""
         return self._learn(X, y, restart=True)
 
+    @changes
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
         """Algorithm 1 for each row and, given labels, Algorithm 2's part A. `classes` is unused."""
         return self._learn(X, y, restart=not hasattr(self, "resonators_"))
 
+    @reads
     def predict(self, X: Any) -> Array:
         """Algorithm 2's part B."""
         activations = self.activations(X)
         if not self._labels:
-            raise EmptyModelError("the network has been given no labels")
+            raise UnfittedError("the network has been given no labels")
         scores = activations @ self.label_vectors_  # Eq. 7
         return np.asarray(self.classes_[scores.argmax(axis=1)])
 
+    @reads
     def activations(self, X: Any) -> Array:
         """Eq. 1: z for each row, 1 at its k nearest resonators."""
         return self._k_wta(-cdist(self._cues(X), self.resonators_))
 
+    @reads
     def predict_next(self, X: Any) -> Array:
         """Section 3.4.2's sequence mode, f(Cᵀa), as the mean of the resonators that it activates.
 
@@ -99,6 +104,7 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
         """
         return self._pattern(self._k_wta(self.activations(X) @ self.associations_))
 
+    @reads
     def complete(self, X: Any) -> Array:
         """Its completion mode: iterate on (C + Cᵀ) / 2 until a state repeats. Cues may hold NaN."""
         cues = self._cues(X, gaps=True)
@@ -120,9 +126,16 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
         return len(self.resonators_)
 
     @property
+    @reads
     def thresholds_(self) -> Array:
         """Θ."""
         return np.array([self._threshold(i) for i in range(self.n_resonators_)])
+
+    def _rules(self) -> dict[str, settings.Rule]:
+        rate = (lambda value: settings.is_number(value, 0), "0 or more")
+        counts = dict.fromkeys(("k", "prune_period"), settings.COUNT)
+        hebbian = settings.one_of("stabilised", "naive")
+        return {**dict.fromkeys(self.get_params(), rate), **counts, "hebbian": hebbian}
 
     def _start(self, width: int) -> None:
         self.resonators_: Array = np.zeros((0, width))  # R
@@ -203,18 +216,18 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
 
     def _cues(self, X: Any, gaps: bool = False) -> Array:
         if not hasattr(self, "resonators_"):
-            raise EmptyModelError("the network has learned nothing yet")
+            raise UnfittedError("the network has learned nothing yet")
         return checks.check_vectors(self, X, "none", first=False, gaps=gaps)
 
     def _learn(self, X: Any, y: Any, restart: bool) -> Self:
-        self._check_settings()
+        self.checked_settings()
         vectors = checks.check_vectors(self, X, "none", first=restart)
         names, places = ([], None) if y is None else distinct_labels(y)
         if places is not None and len(places) != len(vectors):
             raise InputError(f"there are {len(vectors)} samples, but {len(places)} labels")
         labels = (LabelTable() if restart else self._labels).including(names)
         if restart:
-            validate_data(self, X, reset=True, skip_check_array=True)
+            checks.note_columns(self, X)
             self._start(vectors.shape[1])
         # New classes get columns of zeros, in the order of `classes_`.
         labels, old = LabelTable(sorted(labels.labels)), self.label_vectors_
@@ -226,12 +239,3 @@ class PaperSORN(ClassifierMixin, BaseEstimator):
                 e, None if places is None else np.eye(1, len(labels), columns[places[row]])[0]
             )
         return self
-
-    def _check_settings(self) -> None:
-        for name, value in self.get_params().items():
-            if name == "hebbian":
-                checks.require_choice(name, value, ("stabilised", "naive"))
-            elif name in ("k", "prune_period"):
-                checks.require(checks.is_count(value), name, value, "a positive integer")
-            else:
-                checks.require(checks.is_number(value, 0, np.inf), name, value, "0 or more")

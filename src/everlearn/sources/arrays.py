@@ -12,8 +12,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ..errors import ContentError, InputError
+from ..kinds import VECTORS
 from ..limits import MAX_WIDTH
-from .samples import BATCH_SIZES, Batch, Reading, Source, opening
+from .samples import Batch, Reading, Source, opening
 
 _VECTOR_NAMES = ("x", "vectors", "embeddings", "features", "data")
 _LABEL_NAMES = ("y", "labels", "label", "targets", "target")
@@ -104,11 +105,11 @@ def array_source(path: Path, reading: Reading) -> Source:
 
     def batches() -> Iterator[Batch]:
         with _open(path, reading.needs_labels) as (vectors, labels):
-            for start in range(0, size, BATCH_SIZES["vectors"]):
-                count = min(BATCH_SIZES["vectors"], size - start)
+            for start in range(0, size, VECTORS.batch_size):
+                count = min(VECTORS.batch_size, size - start)
                 names = None if labels is None else labels.read(start, count).ravel().tolist()
                 places = [f"{path}[{row}]" for row in range(start, start + count)]
                 names = names and [n.decode() if isinstance(n, bytes) else n for n in names]
                 yield Batch(vectors.read(start, count), names, places)
 
-    return Source(str(path), "vectors", batches, size)
+    return Source(str(path), VECTORS, batches, size)

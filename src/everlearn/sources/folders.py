@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..encoders.decoding import is_picture_name
 from ..errors import ContentError, InputError
+from ..kinds import PICTURES
 from ..limits import MAX_FOLDER_DEPTH
-from .samples import BATCH_SIZES, Batch, Reading, Source, opening
+from .samples import Batch, Reading, Source, opening
 
 # Left by file browsers, archivers and network drives. Names that start with a dot are too.
 _STRAYS = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
@@ -88,10 +89,10 @@ def _source(
     name: str, paths: Sequence[Path], labels: list[str] | None, skipped: Sequence[str] = ()
 ) -> Source:
     def batches() -> Iterator[Batch]:
-        size = BATCH_SIZES["pictures"]
+        size = PICTURES.batch_size
         for start in range(0, len(paths), size):
             part = slice(start, start + size)
             names = [str(path) for path in paths[part]]
             yield Batch(paths[part], labels and labels[part], names, () if start else skipped)
 
-    return Source(name, "pictures", batches, len(paths) + len(skipped))
+    return Source(name, PICTURES, batches, len(paths) + len(skipped))

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import ContentError, EverlearnError, FileError, one_line
 
-BATCH_SIZES = {"pictures": 32, "texts": 1024, "vectors": 1024}
+if TYPE_CHECKING:  # the command imports this file even for its help
+    from ..kinds import Kind
 
 
 class Batch(NamedTuple):
@@ -22,7 +23,7 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class Source:
     name: str
-    kind: str  # "pictures", "texts" or "vectors"
+    kind: "Kind"
     batches: Callable[[], Iterator[Batch]]  # each call reads from the start
     size: int | None = None  # where it is known without reading
     columns: list[str] | None = None  # of a table of numbers; empty when it has no header
@@ -43,7 +44,7 @@ class Reading:
     decimal: str | None = None
     in_time: bool = False  # whether samples are steps, which makes a GIF a video
     fps: float | None = None
-    model_kind: str | None = None
+    model_kind: "Kind | None" = None
     model_columns: Sequence[str] = ()
 
     @property

@@ -12,8 +12,9 @@ from PIL import Image
 
 from .. import extras
 from ..errors import ContentError, one_line
+from ..kinds import PICTURES
 from ..limits import MAX_PIXELS
-from .samples import BATCH_SIZES, Batch, Source, opening
+from .samples import Batch, Source, opening
 
 VIDEO_SUFFIXES = frozenset(
     ".3gp .avi .flv .gif .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: SIM905
@@ -108,8 +109,8 @@ def video_source(path: Path, fps: float | None) -> Source:
 
     def batches() -> Iterator[Batch]:
         remaining = frames()
-        while part := list(islice(remaining, BATCH_SIZES["pictures"])):
+        while part := list(islice(remaining, PICTURES.batch_size)):
             times, pictures = zip(*part, strict=True)
             yield Batch(pictures, None, [f"{path} at {time:.2f} s" for time in times], (), times)
 
-    return Source(str(path), "pictures", batches, size, is_video=True)
+    return Source(str(path), PICTURES, batches, size, is_video=True)

@@ -1,36 +1,52 @@
-"""A server's changes that its model file does not hold yet, in SQLite beside that file."""
+"""A server's changes that its model file does not hold yet, in SQLite beside that file.
+
+SQLite drops a damaged end of its log without a word, and checks no row. So each entry has a
+checksum, and a tally in a file of its own says how many there should be.
+"""
 
 import json
 import shutil
 import sqlite3
+import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import ContentError, FileError, one_line
-from . import storage
+from ..errors import FileError, one_line
+from . import files
+from .files import PathLike
 
-FORMAT_VERSION = 1
+_VERSION = 2
 _SCHEMA = f"""
     PRAGMA auto_vacuum = FULL;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
     PRAGMA journal_size_limit = 4000000;
-    PRAGMA user_version = {FORMAT_VERSION};
+    PRAGMA user_version = {_VERSION};
     CREATE TABLE entries (
-        number INTEGER PRIMARY KEY, journal TEXT, change TEXT, dtype TEXT, vectors BLOB
+        number INTEGER PRIMARY KEY, journal TEXT, change TEXT, dtype TEXT, vectors BLOB,
+        checksum INTEGER
     );
 """
+# These say that the journal is out of reach, and nothing of what it holds.
+_OUT_OF_REACH = tuple(
+    f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "IOERR", "PERM", "READONLY")
+)
+
+Receipt = tuple[int, int]  # hashes of an Idempotency-Key and of its request
 
 
 class Change(NamedTuple):
     kind: str  # "learn", "correct", "forget" or "rename"
     labels: list[Any]  # for "rename", the old and the new
     vectors: NDArray[Any] | None = None
-    receipt: tuple[int, int] | None = None  # hashes of the Idempotency-Key and of the request
+    receipt: Receipt | None = None
 
 
 class Entry(NamedTuple):
@@ -39,87 +55,134 @@ class Entry(NamedTuple):
     change: Change
 
 
+class Found(NamedTuple):
+    """What a journal's files hold. Read it before the model file, which is written first."""
+
+    entries: list[Entry]  # those that are whole
+    tally: dict[str, int]  # the number of the last entry, under its journal's name
+    is_damaged: bool
+    exists: bool
+
+    def after(self, mark: dict[str, Any]) -> tuple[list[Change], int | None]:
+        """The changes after a model file's mark, and how many are lost: None if it cannot tell."""
+        later = [e for e in self.entries if e.journal == mark["id"] and e.number > mark["entry"]]
+        last = max(mark["entry"], self.tally.get(mark["id"], 0), *(e.number for e in later[-1:]))
+        known = mark["id"] in self.tally or not self.is_damaged
+        return [e.change for e in later], last - mark["entry"] - len(later) if known else None
+
+
+def files_of(path: PathLike) -> list[Path]:
+    """The journal, the two files that SQLite keeps beside it, and the tally."""
+    target, ends = files.target_of(path), ("", "-wal", "-shm", "-tally")
+    return [target.with_name(f"{target.name}.journal{end}") for end in ends]
+
+
+def remove(path: PathLike) -> None:
+    """Once the model file no longer names it."""
+    for file in files_of(path):
+        with suppress(OSError):
+            file.unlink()
+
+
+def address(file: PurePath) -> str:
+    """For reading alone. SQLite takes no host, so a Windows share's goes into the path."""
+    rest = file.as_uri().removeprefix("file://")
+    return f"file://{'' if rest.startswith('/') else '//'}{rest}?mode=ro"
+
+
 @contextmanager
-def _blaming(path: storage.PathLike, action: str) -> Iterator[None]:
+def _blaming(path: PathLike, action: str) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, OSError, ValueError) as error:
-        file = storage.journal_files(path)[0]
-        raise FileError(f"{file}: the journal cannot be {action}: {one_line(error)}") from error
+    except (sqlite3.Error, OSError) as error:
+        message = f"{files_of(path)[0]}: the journal cannot be {action}: {one_line(error)}"
+        raise FileError(message) from error
 
 
-def read(path: storage.PathLike) -> list[Entry]:
-    """Read it before the model file, since a server cuts it only after writing that."""
-    file = storage.journal_files(path)[0]
-    if not file.exists():
-        return []
+def read(path: PathLike) -> Found:
+    (file, *_, tally_file), entries, tally, is_damaged = files_of(path), [], {}, False
+    if not any(map(Path.exists, files_of(path))):
+        return Found([], {}, is_damaged=False, exists=False)
     with _blaming(path, "read"):
+        with suppress(FileNotFoundError):  # version 1 kept none
+            name, _, last = (line := tally_file.read_bytes().decode("latin-1")).partition(" ")
+            is_damaged = not (last[:20].isdecimal() and line == _tally(name, int(last[:20])))
+            tally = {} if is_damaged else {name: int(last[:20])}
         try:
-            with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", 30, uri=True)) as database:
-                if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-                    raise ValueError("it was written by a newer everlearn")
-                started = database.execute("SELECT * FROM sqlite_master").fetchone()
-                query = "SELECT * FROM entries ORDER BY number"
-                return [_entry(*row) for row in (database.execute(query) if started else ())]
-        except sqlite3.Error:
-            if file.exists():
+            for number, name, change, dtype, vectors, *checksum in _rows(file):
+                if checksum not in ([], [_checksum(number, name, change, dtype, vectors)]):
+                    is_damaged = True
+                    continue
+                kind, labels, receipt = json.loads(change)
+                rows = (
+                    np.frombuffer(vectors, dtype).reshape(len(labels), -1).copy() if dtype else None
+                )
+                change = Change(kind, labels, rows, receipt and tuple(receipt))
+                entries.append(Entry(number, name, change))
+        except (sqlite3.Error, FileNotFoundError, TypeError, ValueError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_OUT_OF_REACH) and file.exists():
                 raise
-            return []  # its server has just stopped
+            is_damaged = True
+    return Found(entries, tally, is_damaged, exists=True)
 
 
-def _entry(number: int, journal: str, change: str, dtype: str | None, vectors: bytes) -> Entry:
-    kind, labels, receipt = json.loads(change)
-    rows = np.frombuffer(vectors, dtype).reshape(len(labels), -1).copy() if dtype else None
-    return Entry(number, journal, Change(kind, labels, rows, receipt and tuple(receipt)))
+def _rows(file: Path) -> Iterator[Any]:
+    if not file.stat().st_size:
+        raise ValueError("it is empty")  # SQLite would delete its log
+    with closing(sqlite3.connect(address(file), 30, uri=True)) as database:
+        yield from database.execute("SELECT * FROM entries ORDER BY number")
 
 
-def pending(path: storage.PathLike, entries: list[Entry], values: dict[str, Any]) -> list[Change]:
-    """The changes that came after the model file with these values was written."""
-    if not (mark := values.get("journal")):
-        return []
-    later = [e for e in entries if e.journal == mark["id"] and e.number > mark["entry"]]
-    if later and later[0].number != mark["entry"] + 1:
-        raise ContentError(
-            f"{path}: is older than its journal, {storage.journal_files(path)[0].name}; if it was "
-            "restored from a backup, delete the journal's files"
-        )
-    return [entry.change for entry in later]
+def _checksum(number: int, name: str, change: str, dtype: str | None, vectors: bytes) -> int:
+    return zlib.crc32(vectors, zlib.crc32(f"{number} {name} {change} {dtype}".encode()))
+
+
+def _tally(name: str, last: int) -> str:
+    return f"{name} {last:020} {zlib.crc32(f'{name} {last}'.encode()):08x}\n"
 
 
 class Journal:
     """The server's side. One thread at a time may use it."""
 
-    def __init__(self, path: storage.PathLike, name: str):
-        self.name, self.last, self._path = name, 0, path
-        self.bytes = 0  # of the entries since the last `mark`
-        storage.remove_journal(path)
-        file = storage.journal_files(path)[0]
+    def __init__(self, path: PathLike):
+        self.name, self.last, self._path = uuid.uuid4().hex, 0, path
+        self.bytes = 0  # of the entries since the last `cut`
+        remove(path)
+        file, *_, tally_file = files_of(path)
         with _blaming(path, "written"):
             file.touch()
             shutil.copymode(file.with_suffix(""), file)  # it is as private as the model
             self._database = sqlite3.connect(file, 30, check_same_thread=False)
             self._database.executescript(_SCHEMA)
+            self._tally = tally_file.open("wb", buffering=0)
+            self._count()
+            files.sync(self._tally.fileno())
 
     def append(self, change: Change) -> None:
         """It is on disk when this returns."""
         rows, text = change.vectors, json.dumps([change.kind, change.labels, change.receipt])
-        stored = (None, b"") if rows is None else (rows.dtype.str, rows.tobytes())
+        dtype, vectors = (None, b"") if rows is None else (rows.dtype.str, rows.tobytes())
+        row = self.last + 1, self.name, text, dtype, vectors
         with _blaming(self._path, "written"), self._database:
-            row = self.last + 1, self.name, text, *stored
-            self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", row)
+            query = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)"
+            self._database.execute(query, (*row, _checksum(*row)))
         self.last += 1
-        self.bytes += len(text) + len(stored[1])
+        self.bytes += len(text) + len(vectors)
+        with suppress(OSError):
+            self._count()
 
-    def mark(self) -> dict[str, Any]:
-        """For a model file that holds every entry so far."""
-        self.bytes = 0
-        return {"id": self.name, "entry": self.last}
-
-    def cut(self, mark: dict[str, Any]) -> None:
+    def cut(self, entry: int) -> None:
         with _blaming(self._path, "written"), self._database:
-            self._database.execute("DELETE FROM entries WHERE number <= ?", (mark["entry"],))
+            self._database.execute("DELETE FROM entries WHERE number <= ?", (entry,))
+        self.bytes = 0
         with suppress(sqlite3.Error):
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._database.close()
+        self._tally.close()
+
+    def _count(self) -> None:
+        """It needs no sync: a tally that a power cut leaves too low raises no false alarm."""
+        self._tally.seek(0)
+        self._tally.write(_tally(self.name, self.last).encode())

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...estimators import SORNClassifier
-from ...sorn.estimators.checks import require_choice
+from ...settings import require_choice
 from ...sorn.paper import PaperSORN
-from ...store.state import dump_classifier
+from ...store import contents
 from ..streams import Array, Stream
 from .features import unit_length
 
@@ -36,7 +36,7 @@ class Consolidated:
 
     def state_bytes(self) -> int:
         """What its file holds, which is all that it needs to answer and to go on learning."""
-        return sum(array.nbytes for array in dump_classifier(self.classifier).arrays.values())
+        return sum(array.nbytes for array in contents.dump(self.classifier, {}).arrays.values())
 
 
 class Vote(Consolidated):

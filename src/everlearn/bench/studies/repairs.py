@@ -1,12 +1,10 @@
 """SORNClassifier with one repair undone. These reach into its insides, as only a study should."""
 
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from ...sorn.learner import Learner
-from ...sorn.search import metric
 from ..methods import Method
 from ..methods.sorn import Consolidated, Vote
 from ..streams import Array, Stream
@@ -20,14 +18,15 @@ _IDLE_STEPS = 2500
 class _Inside(Consolidated):
     @property
     def learner(self) -> Learner:
-        return self.classifier._fitted()
+        assert self.classifier.learner_
+        return self.classifier.learner_
 
     def winners(self, x: Array) -> Array:
-        index = self.learner.index
-        return index.nearest(index.metric.project(self.learner.scaling.apply(x)), _WINNERS)[0]
+        predictor = self.classifier.predictor()
+        return predictor.index.nearest(predictor.project(x), _WINNERS)[0]
 
     def labels(self) -> Array:
-        return np.array(self.classifier._labels.labels).take(self.learner.codebook.slots["label"])
+        return np.array(self.learner.labels.labels).take(self.learner.codebook.slots["label"])
 
 
 class _Pruned(_Inside):
@@ -35,7 +34,7 @@ class _Pruned(_Inside):
         super().partial_fit(x, y)
         codebook = self.learner.codebook
         codebook.remove(codebook.step - codebook.slots["last_seen"] > _IDLE_STEPS)
-        self.learner._after_surgery()
+        self.learner.retune()
 
 
 class _NeverJoined(Consolidated):
@@ -81,6 +80,12 @@ class _Counted(_Inside):
         return np.asarray(self.vectors[self.winners(x)].sum(axis=1).argmax(axis=1))
 
 
+class _NoMetric(_Inside):
+    def consolidate(self) -> None:
+        self.learner.constants = self.learner.constants._replace(shrinkage=1 - 1e-6)
+        super().consolidate()
+
+
 class _BlindToRarity(_Inside):
     def consolidate(self) -> None:
         self.learner.class_samples[:] = self.learner.class_samples.max()
@@ -94,14 +99,13 @@ def each_undone(trial: Trial) -> list[Panel]:
     points = [
         point("all repairs", Consolidated),
         point("the vote, not consolidated", Vote),
+        point("no metric", _NoMetric),
         point("five winners count alike", _Counted),
         point("and labels bleed (Eq. 6)", _Counted, bleeds=True),
         point("no splitting", _NeverSplit),
         point("everything is novel", _NeverJoined),
         point("idle resonators are pruned", _Pruned),
     ]
-    with mock.patch.object(metric, "SHRINKAGE", 1 - 1e-6):
-        points.insert(2, point("no metric", Consolidated))
     rare = [
         point("all repairs", Consolidated, "rare-classes"),
         point("no allowance for rarity", _BlindToRarity, "rare-classes"),

@@ -82,12 +82,9 @@ class _Graph:
         return name
 
 
-def build(spec: EncoderSpec, folder: Path) -> bytes:
-    return _dinov2(_Graph(folder), spec) if spec.kind == "pictures" else _bert(_Graph(folder))
-
-
-def _dinov2(g: _Graph, spec: EncoderSpec) -> bytes:
+def dinov2(spec: EncoderSpec, folder: Path) -> bytes:
     """From one picture's bytes, height × width × 3, to its class token."""
+    g = _Graph(folder)
     settings, patch = spec.preprocessing, g.config["patch_size"]
     side, width = settings["size"][0] // patch, g.config["hidden_size"]
     mean, deviation = (255 * np.array(settings[key], np.float32) for key in ("mean", "std"))
@@ -122,8 +119,9 @@ def _dinov2(g: _Graph, spec: EncoderSpec) -> bytes:
     return g.finished(given, g.op("Flatten", g.norm(x, "layernorm")))
 
 
-def _bert(g: _Graph) -> bytes:
+def bert(_: EncoderSpec, folder: Path) -> bytes:
     """From rows of token ids, all of one length, to the mean of their states."""
+    g = _Graph(folder)
     words, places, kinds = (
         g.weights[f"embeddings.{name}_embeddings.weight"]
         for name in ("word", "position", "token_type")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ... import extras
 from ...folders import cache_folder
 from ...parallel import usable_cores
-from ...store import storage
+from ...store.files import replace_content
 from .. import files
 from ..preparing import PreparePicture, PrepareText
 from ..spec import EncoderSpec
@@ -24,7 +24,7 @@ from ..spec import EncoderSpec
 _TOKENS_A_RUN = 512
 
 
-def _session(spec: EncoderSpec) -> Any:
+def _session(spec: EncoderSpec, architecture: str) -> Any:
     """The graph is cached, because making it takes longer than a prediction."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
@@ -32,16 +32,18 @@ def _session(spec: EncoderSpec) -> Any:
     providers = ["CPUExecutionProvider"]
     recipe = json.dumps([spec.weights, spec.preprocessing], sort_keys=True).encode()
     recipe += (resources.files(__package__) / "graphs.py").read_bytes()
-    cached = cache_folder() / "graphs" / f"{hashlib.sha256(recipe).hexdigest()[:20]}.onnx"
+    name = f"graphs/{hashlib.sha256(recipe).hexdigest()[:20]}.onnx"
     with suppress(Exception):  # ONNX Runtime's errors share no narrower class
-        return onnxruntime.InferenceSession(cached.read_bytes(), options, providers)
+        return onnxruntime.InferenceSession(
+            (cache_folder() / name).read_bytes(), options, providers
+        )
     extras.require("onnx", "encoders", f"the encoder {spec.name}")
     from . import graphs
 
-    graph = graphs.build(spec, files.locate(spec))
-    with suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        storage.replace_content(cached, graph)
+    graph = getattr(graphs, architecture)(spec, files.locate(spec))
+    with suppress(OSError, RuntimeError):
+        (cached := cache_folder() / name).parent.mkdir(parents=True, exist_ok=True)
+        replace_content(cached, graph)
     return onnxruntime.InferenceSession(graph, options, providers)
 
 
@@ -50,8 +52,8 @@ class _Graph:
 
     on_gpu = False
 
-    def __init__(self, spec: EncoderSpec):
-        self._session = _session(spec)
+    def __init__(self, spec: EncoderSpec, architecture: str):
+        self._session = _session(spec, architecture)
 
     def _run_each(self, inputs: Sequence[Any]) -> NDArray[Any]:
         with ThreadPoolExecutor(usable_cores()) as threads:
@@ -61,7 +63,7 @@ class _Graph:
 
 class QuantisedPictures(_Graph):
     def __init__(self, spec: EncoderSpec):
-        super().__init__(spec)
+        super().__init__(spec, "dinov2")
         self.prepare = PreparePicture(spec)
 
     def encode(self, prepared: Sequence[Any]) -> NDArray[Any]:
@@ -72,7 +74,7 @@ class QuantisedTexts(_Graph):
     def __init__(self, spec: EncoderSpec):
         from tokenizers import Tokenizer
 
-        super().__init__(spec)
+        super().__init__(spec, "bert")
         self.prepare = PrepareText(spec)
         self._tokenizer = Tokenizer.from_file(str(files.locate(spec) / "tokenizer.json"))
         self._tokenizer.no_padding()

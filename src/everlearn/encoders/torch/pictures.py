@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
+from ..files import locate
 from ..preparing import PreparePicture
 from ..spec import EncoderSpec
 from . import networks
@@ -17,7 +17,8 @@ from .resnet import ResNet
 
 
 class PictureEncoder:
-    def __init__(self, spec: EncoderSpec, folder: Path, placement: networks.Placement):
+    def __init__(self, spec: EncoderSpec, placement: networks.Placement):
+        folder = locate(spec)
         self._spec, self._placement, device = spec, placement, placement.device
         self.on_gpu = device.type != "cpu"
         enlarges = device.type == "cuda" and spec.preprocessing["filter"] in ("bicubic", "bilinear")

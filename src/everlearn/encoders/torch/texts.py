@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..files import locate
 from ..preparing import PrepareText
 from ..spec import EncoderSpec
 from . import networks
@@ -17,9 +17,10 @@ _TOKENS_A_BATCH = 2048, 16_384  # on a CPU, and on a GPU
 
 
 class TextEncoder:
-    def __init__(self, spec: EncoderSpec, folder: Path, placement: networks.Placement):
+    def __init__(self, spec: EncoderSpec, placement: networks.Placement):
         from transformers import AutoTokenizer
 
+        folder = locate(spec)
         self._spec, self._placement, self._device = spec, placement, placement.device
         self.prepare, self.on_gpu = PrepareText(spec), placement.device.type != "cpu"
         self._network = networks.load_transformer(spec, folder, self._device)

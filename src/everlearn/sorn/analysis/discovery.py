@@ -11,9 +11,10 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from ...compiled import Array
 from ..codebook.resonators import Codebook
-from ..codebook.scaling import Scaling
+from ..codebook.scaling import to_rows, to_vectors
 from ..learner import Learner
 from ..readout import scoring
+from ..readout.predictor import Predictor
 
 # A resonator is new when its share of the labelled samples is under this much of its pool share.
 _MOST_LABELLED = 0.1
@@ -29,12 +30,15 @@ _LEAST_SAMPLES = 2
 class _Map(NamedTuple):
     """All resonators as they were when the groups were found, those of the pool first."""
 
-    scaling: Scaling
+    pool: Codebook
+    origin: Array  # near the data, since distances are taken from products
     scale: Array
     points: Array
 
     def locate(self, rows: Array) -> tuple[Array, Array]:
-        slots, distances = pairwise_distances_argmin_min(_placed(rows, self.scale), self.points)
+        slots, distances = pairwise_distances_argmin_min(
+            (rows - self.origin) * self.scale, self.points
+        )
         return slots, distances**2
 
 
@@ -51,11 +55,11 @@ class Group:
 
     def contains(self, X: Any) -> Array:
         """Whether each row belongs to the group, as the model stood when it was found."""
-        return self._holds(self._map.scaling.apply(self._check(X)))
+        return self._holds(to_rows(self._check(X), self._map.pool.on_grid))
 
     def members_of(self, learner: Learner) -> Array:
         """A mask over the pool as it is now."""
-        if not (learner.pool and learner.pool.size and learner.scaling is self._map.scaling):
+        if not (learner.pool is self._map.pool and learner.pool.size):
             return np.zeros(0, bool)
         return self._holds(learner.pool.means)
 
@@ -64,16 +68,16 @@ class Group:
         return np.asarray(np.isin(slots, self._members) & (distances <= self._reach))
 
 
-def _placed(rows: Array, scale: Array) -> Array:
-    return np.asarray(rows * scale.astype(float))
-
-
-def find_groups(learner: Learner, check: Callable[[Any], Array]) -> list[Group]:
+def find_groups(
+    learner: Learner, predictor: Predictor | None, check: Callable[[Any], Array]
+) -> list[Group]:
     pool, known = learner.pool, learner.codebook
     if not (pool and pool.size):
         return []
     scale = (known if known.size > 1 else pool).arrays.scale.copy()
-    whole = _Map(learner.scaling, scale, _placed(np.concatenate([pool.means, known.means]), scale))
+    means = np.concatenate([pool.means, known.means])
+    origin = np.median(pool.means, axis=0)
+    whole = _Map(pool, origin, scale, (means - origin) * scale)
     points, labelled = whole.points[: pool.size], whole.points[pool.size :]
     weights = pool.slots["weight"]
     new = np.flatnonzero(_lacking_labels(points, weights, labelled, known.slots["weight"]))
@@ -81,7 +85,7 @@ def find_groups(learner: Learner, check: Callable[[Any], Array]) -> list[Group]:
     sides = [(points, weights), (labelled, known.slots["weight"])][: 1 + bool(known.size)]
     centre = np.mean([np.average(side, 0, counts) for side, counts in sides], axis=0)
     clusters = _cluster(points[new] - centre, _class_width(known, labelled))
-    ranks, groups = _novelty_ranks(learner, pool), []
+    ranks, groups = _novelty_ranks(predictor, pool), []
     for members in (new[clusters == cluster] for cluster in np.unique(clusters)):
         counts = weights[members]
         middle = np.quantile(ranks[members], 0.5, weights=counts, method="inverted_cdf")
@@ -97,7 +101,7 @@ def find_groups(learner: Learner, check: Callable[[Any], Array]) -> list[Group]:
         ]
         if sum(inside[1:]) > _MOST_LABELLED_INSIDE * inside[0]:
             continue
-        mean = learner.scaling.undo(np.average(pool.means[members], 0, counts))
+        mean = np.average(to_vectors(pool.means[members]), 0, counts)
         rounding = 1e-12 * np.square(points[members]).sum(axis=1).max()
         reach = _REACH * variance + rounding
         groups.append(Group(round(counts.sum()), mean, whole, members, reach, check))
@@ -151,17 +155,18 @@ def _cluster(centred: Array, class_width: float) -> Array:
     return np.asarray(hierarchy.fcluster(tree, 1.0, "distance"))
 
 
-def _novelty_ranks(learner: Learner, pool: Codebook) -> Array:
+def _novelty_ranks(predictor: Predictor | None, pool: Codebook) -> Array:
     """For each resonator, the share of known samples that are less strange than its own."""
-    if not learner.codebook.size or not len(learner.tuning.calibration.known_novelties):
+    if not predictor or not len(predictor.tuning.calibration.known_novelties):
         return np.ones(pool.size)
-    index, calibration = learner.index, learner.tuning.calibration
-    evidence = scoring.gather(index, index.metric.project(pool.means))
-    scores = scoring.blend(evidence, learner.class_samples, calibration.mean_weight)
+    index, constants = predictor.index, predictor.constants
+    calibration = predictor.tuning.calibration
+    evidence = scoring.gather(index, index.metric.project(pool.means), constants)
+    scores = scoring.blend(evidence, predictor.class_samples, calibration.mean_weight, constants)
     # A mean is nearer to everything than its samples are, by their spread.
     spread = pool.slots["spread"] / pool.slots["weight"] * index.metric.spread_gain
     scores = scores._replace(
         nearest=scores.nearest + spread, nearest_mean=scores.nearest_mean + spread
     )
     known = calibration.known_novelties
-    return np.asarray(np.searchsorted(known, calibration.novelty(scores)) / len(known))
+    return np.asarray(np.searchsorted(known, calibration.novelty(scores, constants)) / len(known))

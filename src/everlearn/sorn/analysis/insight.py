@@ -8,8 +8,8 @@ import numpy as np
 
 from ...compiled import Array
 from ...labels import Label
-from ..learner import Learner
 from ..readout import scoring
+from ..readout.predictor import Predictor
 
 # A resonator is disputed when, left out, it gives another class this much more than its own.
 _DISPUTE_MARGIN = 0.5
@@ -37,14 +37,12 @@ class ClassSummary:
     disputed_by: Label | None  # the class that claims most of them
 
 
-def explain(learner: Learner, labels: list[Label], vector: Array, solved: bool) -> list[Voter]:
+def explain(predictor: Predictor, vector: Array) -> list[Voter]:
     """Each class's share of the decision, divided among its resonators by their votes."""
-    evidence, scores = next(learner.score(vector, solved))
-    slots, shares = learner.codebook.slots, scores.shares[0]
+    (evidence, scores), index = next(predictor.score(vector)), predictor.index
+    slots, shares, query = index.slots, scores.shares[0], predictor.project(vector)
     deciding = evidence.weights[0] > 0
     voters, weights = evidence.voters[0][deciding], evidence.weights[0][deciding]
-    index = learner.index
-    query = index.metric.project(learner.scaling.apply(vector))
     if shares.argmax() not in slots["label"][voters]:
         # It won by its mean or by the regression, so its nearest resonator speaks for it.
         members = np.flatnonzero(slots["label"] == shares.argmax())
@@ -55,7 +53,7 @@ def explain(learner: Learner, labels: list[Label], vector: Array, solved: bool) 
     distances = np.linalg.norm(index.vectors[voters] - query, axis=1)
     return [
         Voter(
-            labels[numbers[i]],
+            predictor.labels.labels[numbers[i]],
             float(slots["weight"][voters[i]]),
             float(distances[i]),
             float(weights[i] / weights.sum()),
@@ -64,19 +62,22 @@ def explain(learner: Learner, labels: list[Label], vector: Array, solved: bool) 
     ]
 
 
-def summarise(learner: Learner, labels: list[Label], compare: bool) -> list[ClassSummary]:
-    slots, classes = learner.codebook.slots, len(labels)
+def summarise(
+    labels: list[Label], class_samples: Array, slots: Array, predictor: Predictor | None
+) -> list[ClassSummary]:
+    """Classes are compared only when a predictor is given."""
+    classes = len(labels)
     resonators = np.bincount(slots["label"], minlength=classes)
     alike, separations = np.full(classes, -1), np.full(classes, np.inf)
     claims: list[Counter[int]] = [Counter() for _ in labels]
-    if compare and np.count_nonzero(resonators) > 1:
-        _find_nearest_classes(learner, alike, separations)
-        for slot, claimant in _disputes(learner):
+    if predictor and np.count_nonzero(resonators) > 1:
+        _find_nearest_classes(predictor, alike, separations)
+        for slot, claimant in _disputes(predictor):
             claims[slots["label"][slot]][claimant] += slots["weight"][slot]
     return [
         ClassSummary(
             label=label,
-            samples=round(learner.class_samples[number]),
+            samples=round(class_samples[number]),
             resonators=int(resonators[number]),
             most_alike=labels[alike[number]] if alike[number] >= 0 else None,
             separation=float(separations[number]) if np.isfinite(separations[number]) else None,
@@ -87,10 +88,10 @@ def summarise(learner: Learner, labels: list[Label], compare: bool) -> list[Clas
     ]
 
 
-def _find_nearest_classes(learner: Learner, alike: Array, separations: Array) -> None:
-    slots, classes = learner.codebook.slots, len(learner.class_samples)
+def _find_nearest_classes(predictor: Predictor, alike: Array, separations: Array) -> None:
+    slots, classes = predictor.index.slots, len(predictor.class_samples)
     present = np.unique(slots["label"])
-    index = learner.index
+    index = predictor.index
     means = index.class_means
     squares = np.square(index.vectors - means[slots["label"]]).sum(axis=1) * slots["weight"]
     squares += slots["spread"] * index.metric.spread_gain
@@ -107,9 +108,9 @@ def _find_nearest_classes(learner: Learner, alike: Array, separations: Array) ->
             separations[own] = np.sqrt(np.maximum(distances.min(axis=1), 0) / radii)
 
 
-def _suspects(learner: Learner) -> Array:
+def _suspects(predictor: Predictor) -> Array:
     """The resonators that lean most to another class's mean. Testing all would slow each save."""
-    index, labels = learner.index, learner.codebook.slots["label"]
+    index, labels = predictor.index, predictor.index.slots["label"]
     slots = np.flatnonzero(np.bincount(labels)[labels] > 1)
     if len(slots) <= _MOST_SUSPECTS:
         return slots
@@ -122,12 +123,15 @@ def _suspects(learner: Learner) -> Array:
     return np.asarray(slots[np.argsort(np.concatenate(leaning))[-_MOST_SUSPECTS:]])
 
 
-def _disputes(learner: Learner) -> Iterator[tuple[int, int]]:
+def _disputes(predictor: Predictor) -> Iterator[tuple[int, int]]:
     """Resonators that another class clearly claims when they are left out, with that class."""
-    labels, suspects = learner.codebook.slots["label"], _suspects(learner)
-    for start in range(0, len(suspects), learner.chunk_rows):
-        slots, index = suspects[start : start + learner.chunk_rows], learner.index
-        evidence = scoring.gather(index, index.vectors[slots], without=slots)
-        shares = scoring.blend(evidence, learner.class_samples, learner.tuning.mean_weight).shares
+    labels, suspects = predictor.index.slots["label"], _suspects(predictor)
+    constants = predictor.constants
+    for start in range(0, len(suspects), predictor.chunk_rows):
+        slots, index = suspects[start : start + predictor.chunk_rows], predictor.index
+        evidence = scoring.gather(index, index.vectors[slots], constants, without=slots)
+        shares = scoring.blend(
+            evidence, predictor.class_samples, predictor.tuning.mean_weight, constants
+        ).shares
         clear = shares.max(axis=1) - shares[np.arange(len(slots)), labels[slots]] > _DISPUTE_MARGIN
         yield from zip(slots[clear], shares[clear].argmax(axis=1), strict=True)

@@ -19,6 +19,7 @@ from numba.extending import overload
 from ...compiled import OPTIONS, Array, kernel, part
 from ..simd import short_squared_distance
 from .scaling import UNIT_GRID
+from .signatures import WORDS, sign
 
 ORDINARY, PROBE, CORRECTION = 0, 1, 2
 # Pinned resonators join only when a class has nothing else left to join.
@@ -30,7 +31,7 @@ TENURE = 1.1
 NONE = -1
 _LARGEST_DISTANCE = 1e30
 
-KEPT_FIELDS = [
+_KEPT_FIELDS = [
     ("weight", "f8"),
     ("last_seen", "i8"),
     ("label", "i4"),
@@ -47,7 +48,9 @@ _CACHE_FIELDS = [
     ("partner_version", "i8"),
     ("bound", "f8"),
 ]
-SLOT = np.dtype(KEPT_FIELDS + _CACHE_FIELDS, align=True)
+# The signature comes last, since scans do not read it.
+SLOT = np.dtype([*_KEPT_FIELDS, *_CACHE_FIELDS, ("signature", "u8", WORDS)], align=True)
+KEPT_FIELDS = [*dict(_KEPT_FIELDS), "signature"]
 CLOCK = np.dtype(
     [
         ("size", "i8"),
@@ -56,6 +59,7 @@ CLOCK = np.dtype(
         ("horizon", "f8"),  # how many samples the codebook stands for, whatever their weights
         ("probes", "i8"),
         ("on_grid", "i8"),  # whether means are int16, in units of 1 / UNIT_GRID
+        ("tolerance", "f8"),  # a sample this near to a resonator, squared, repeats it
         ("lost_rows", "i8"),
         ("most_in_cell", "i8"),
         ("crowded", "i8"),  # whether a cell may have passed that
@@ -83,6 +87,13 @@ class Arrays(NamedTuple):
     lost: Array  # rows whose outer products are the scatter that recent joins hid
 
 
+class Batch(NamedTuple):
+    rows: Array
+    labels: Array
+    weights: Array
+    fingerprints: Array
+
+
 def distance_between(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
     """Squared, between two rows. Compiled code gets the form that fits their type."""
     raise NotImplementedError
@@ -94,11 +105,11 @@ def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any
         return short_squared_distance(left, i, right, j) / UNIT_GRID**2
 
     def by_column(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
-        total = np.float32(0)
+        total = 0.0
         for column in range(left.shape[1]):
             difference = (left[i, column] - right[j, column]) * scale[column]
             total += difference * difference
-        return min(float(total), _LARGEST_DISTANCE)
+        return min(total, _LARGEST_DISTANCE)
 
     return on_grid if left.dtype.name == "int16" else by_column
 
@@ -197,6 +208,8 @@ def join(book: Arrays, kept: int, freed: int) -> None:
     own.strain = max(own.strain, gone.strain)
     own.tenure = min(own.tenure, gone.tenure)
     own.last_seen = max(own.last_seen, gone.last_seen)
+    for word in range(WORDS):
+        own.signature[word] |= gone.signature[word]
     cell = book.cells[gone.cell]
     cell.members -= 1
     before = cell.head
@@ -212,10 +225,15 @@ def join(book: Arrays, kept: int, freed: int) -> None:
     _scan(book, kept)
 
 
-@part
-def repeat_tolerance(book: Arrays) -> float:
-    """An encoder's last digits vary with its batch, which moves some columns by a grid line."""
-    return book.means.shape[1] / (4 * UNIT_GRID**2) if book.clock[0].on_grid else 0.0
+@kernel
+def distances_to_all(book: Arrays, rows: Array) -> Array:
+    """Squared, from each row to each resonator."""
+    means, scale = book.means, book.scale
+    distances = np.empty((len(rows), book.clock[0].size))
+    for row in range(len(rows)):
+        for slot in range(distances.shape[1]):
+            distances[row, slot] = distance_between(rows, row, means, slot, scale)
+    return distances
 
 
 @part
@@ -238,10 +256,12 @@ def _enter(book: Arrays, slot: int, number: int) -> None:
         book.clock[0].crowded = 1
 
 
-@kernel
-def best_match(book: Arrays, rows: Array, row: int, label: int, weight: float) -> tuple[int, float]:
+@part
+def _best_match(
+    book: Arrays, rows: Array, row: int, label: int, weight: float
+) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
-    means, slots, scale, tolerance = book.means, book.slots, book.scale, repeat_tolerance(book)
+    means, slots, scale, tolerance = book.means, book.slots, book.scale, book.clock[0].tolerance
     best, winner = np.inf, NONE
     other = book.cells[_cell_for(book, rows, row, label)].head
     while other != NONE:
@@ -265,7 +285,7 @@ def learn_one(
     role: int,
     match: tuple[int, float],
 ) -> tuple[int, int]:
-    """Learn a row, given its `best_match`.
+    """Learn a row, given its best match and that one's cost.
 
     Returns its slot, and the slot that took over that one's former resonator.
     """
@@ -311,6 +331,7 @@ def learn_one(
     own.weight, own.last_seen, own.label = weight, clock.step, label
     own.spread, own.strain, own.tenure = 0.0, 0.0, tenure
     own.lottery, own.role = lottery, role
+    own.signature[:] = 0
     _enter(book, slot, _cell_for(book, rows, row, label))
     book.versions[slot] += 1
     if heir != NONE and slots[heir].label == label:
@@ -320,14 +341,13 @@ def learn_one(
 
 
 @kernel
-def learn_rows(
-    book: Arrays, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int
-) -> int:
+def learn_rows(book: Arrays, batch: Batch, role: int, start: int, stop: int) -> int:
     """Learn rows from `start` until `stop`, a full `lost` or a crowded cell. Returns the next."""
-    clock = book.clock[0]
+    clock, (rows, labels, weights, fingerprints) = book.clock[0], batch
     while start < stop and clock.lost_rows < len(book.lost) and not clock.crowded:
-        match = best_match(book, rows, start, labels[start], weights[start])
-        learn_one(book, rows, start, labels[start], weights[start], role, match)
+        match = _best_match(book, rows, start, labels[start], weights[start])
+        slot, _ = learn_one(book, rows, start, labels[start], weights[start], role, match)
+        sign(book.slots[slot].signature, fingerprints[start])
         start += 1
     return start
 

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...compiled import Array, kernel, part
-from .growth import NONE, ORDINARY, Arrays, distance_between, learn_one, repeat_tolerance
+from .growth import NONE, ORDINARY, Arrays, distance_between, learn_one
 
 MAX_LINKS = 32
 # A resonator's counts add up to no more, so its learning rate (η_c) never falls under 1 / this.
 MAX_COUNT = 100.0
-# A winner's share of a code is proportional to exp(−CODE_SHARPNESS · (d² − d²_min) / r).
-CODE_SHARPNESS = 8.0
 RECENT_STEPS = 200
 _LEAST_SHARE = 1e-3
 
@@ -28,6 +26,14 @@ class Links(NamedTuple):
     previous: Array  # the last sample's code; zero at the start of a sequence
     lengths: Array  # the mean length of the slot's samples, before scaling
     misses: Array  # for recent steps, the squared differences to the nearest resonator by column
+
+
+class Steps(NamedTuple):
+    """What linking a batch needs beside its rows."""
+
+    lengths: Array
+    k: int
+    sharpness: float
 
 
 @part
@@ -103,7 +109,9 @@ def follow_join(book: Arrays, links: Links, kept: int, freed: int, freed_share: 
 
 
 @part
-def _find_code(distances: Array, least_radius: float, winners: Array, shares: Array) -> None:
+def _find_code(
+    distances: Array, sharpness: float, least_radius: float, winners: Array, shares: Array
+) -> None:
     """Eq. 1's winners, nearest first, with Eq. 3's weights."""
     last = len(winners) - 1
     for place in range(len(winners)):
@@ -119,19 +127,19 @@ def _find_code(distances: Array, least_radius: float, winners: Array, shares: Ar
     radius = max(nearest, least_radius, 1e-300)
     for place in range(len(winners)):
         # The floor keeps every winner in the code, also in float32.
-        shares[place] = np.exp(-min(CODE_SHARPNESS * (shares[place] - nearest) / radius, 60.0))
+        shares[place] = np.exp(-min(sharpness * (shares[place] - nearest) / radius, 60.0))
         total += shares[place]
     for place in range(len(winners)):
         shares[place] /= total
 
 
 @kernel
-def codes(distances: Array, k: int, least_radius: float) -> tuple[Array, Array]:
+def codes(distances: Array, k: int, sharpness: float, least_radius: float) -> tuple[Array, Array]:
     """The winners of each row of distances, and their shares."""
     shape = len(distances), min(k, distances.shape[1])
     winners, shares = np.empty(shape, np.int64), np.empty(shape)
     for row in range(len(distances)):
-        _find_code(distances[row], least_radius, winners[row], shares[row])
+        _find_code(distances[row], sharpness, least_radius, winners[row], shares[row])
     return winners, shares
 
 
@@ -157,11 +165,11 @@ def forecast(links: Links, size: int, winners: Array, shares: Array) -> Array:
 
 
 @part
-def _link(book: Arrays, links: Links, distances: Array, k: int) -> None:
+def _link(book: Arrays, links: Links, distances: Array, k: int, sharpness: float) -> None:
     """Link the previous code to that of the sample at these distances, which then takes over."""
     k, previous = min(k, len(distances)), links.previous
     winners, shares = np.empty(k, np.int64), np.empty(k)
-    _find_code(distances, 0.0, winners, shares)
+    _find_code(distances, sharpness, 0.0, winners, shares)
     for source in range(len(distances)):
         if previous[source]:
             for i in range(k):
@@ -175,13 +183,11 @@ def _link(book: Arrays, links: Links, distances: Array, k: int) -> None:
 
 
 @kernel
-def learn_rows(
-    book: Arrays, links: Links, rows: Array, lengths: Array, k: int, start: int, stop: int
-) -> int:
+def learn_rows(book: Arrays, links: Links, rows: Array, steps: Steps, start: int, stop: int) -> int:
     """As `growth.learn_rows`, with the links."""
     clock, means, slots, scale = book.clock[0], book.means, book.slots, book.scale
     distances, weights = np.empty(len(means)), np.empty(len(means))
-    tolerance = repeat_tolerance(book)
+    tolerance, (lengths, k, sharpness) = clock.tolerance, steps
     while start < stop and clock.lost_rows < len(book.lost):
         nearest, size, winner, cost = 0, clock.size, NONE, np.inf
         for slot in range(size):
@@ -205,6 +211,6 @@ def learn_rows(
             distances[heir] = distance_between(rows, start, means, heir, scale)
         links.lengths[slot] += (lengths[start] - links.lengths[slot]) / slots[slot].weight
         distances[slot] = distance_between(rows, start, means, slot, scale)
-        _link(book, links, distances[: clock.size], k)
+        _link(book, links, distances[: clock.size], k, sharpness)
         start += 1
     return start

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from ...compiled import Array, aligned_zeros
-from . import cells, growth
-from .growth import CELL, CLOCK, CORRECTION, EMPTY_CELL, NONE, ORDINARY, PROBE, SLOT, Arrays
-from .scaling import UNIT_GRID
+from . import cells, growth, signatures
+from .growth import CELL, CLOCK, CORRECTION, EMPTY_CELL, NONE, ORDINARY, PROBE, SLOT, Arrays, Batch
+from .scaling import UNIT_GRID, tamed, to_rows
 
 MAX_PROBES = 512
 # Probes may take this share of the budget, and so may corrections.
@@ -21,6 +21,8 @@ UPKEEPS_A_HALF_LIFE = 8
 # With a half-life, a resonator is let go this many half-lives after its last sample.
 STALE_HALF_LIVES = 2.5
 _LOST_ROWS = 256
+# A signature is believed while the chance of a false match among so near resonators is under this.
+_MOST_DOUBT = 0.006
 
 
 class Codebook:
@@ -29,8 +31,9 @@ class Codebook:
     max_probes = MAX_PROBES
 
     def __init__(self, width: int, budget: int, scaling: str):
-        self.width = width
-        self.on_grid, self.standardise = scaling == "unit", scaling == "standard"
+        self.width, self.scaling = width, scaling
+        self.on_grid = scaling == "unit"
+        precise = np.float32 if self.on_grid else np.float64
         self.half_life: float | None = None
         self.last_upkeep = 0
         self.upkeep_interval = 0.0
@@ -41,16 +44,18 @@ class Codebook:
         self.hidden_scatter: Array | None = None
         self.arrays = Arrays(
             clock=np.zeros(1, CLOCK),
-            means=np.zeros((0, width), np.int16 if self.on_grid else np.float32),
+            means=np.zeros((0, width), np.int16 if self.on_grid else precise),
             slots=np.zeros(0, SLOT),
             versions=np.zeros(0, np.int64),
             cells=np.zeros(0, CELL),
-            planes=np.zeros((0, width + 1), np.float32),
+            planes=np.zeros((0, width + 1), precise),
             tree=np.zeros(0, np.int64),
             scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
-            lost=np.zeros((_LOST_ROWS, width), np.float32 if self.on_grid else np.float64),
+            lost=np.zeros((_LOST_ROWS, width), precise),
         )
         self.clock["on_grid"] = self.on_grid
+        # An encoder's last digits vary with its batch, which moves some columns by a grid line.
+        self.clock["tolerance"] = self.on_grid * width / (4 * UNIT_GRID**2)
         self.resize(budget)
 
     @property
@@ -80,20 +85,22 @@ class Codebook:
 
     def learn(
         self,
-        rows: Array,
+        vectors: Array,
         labels: Array,
         weights: Array,
         role: int = ORDINARY,
         after_last_upkeep: Callable[[], None] | None = None,
     ) -> None:
-        """Learn rows in order. The callback runs at the last upkeep that falls among them."""
+        """Learn them in order. The callback runs at the last upkeep that falls among them."""
+        rows = to_rows(vectors, self.on_grid)
+        batch = Batch(rows, labels, weights, signatures.fingerprints(rows))
         self._reserve(len(rows), int(labels.max()) + 1)
         done, last_step = 0, self.step + len(rows)
         while done < len(rows):
             self._tend_cells()
             due = self._next_upkeep()
             stop = min(len(rows), done + max(1, due - self.step))
-            done = self._learn_rows(rows, labels, weights, role, done, stop)
+            done = self._learn_rows(batch, role, done, stop)
             self._bank_scatter()
             if self.step >= due:
                 self._upkeep()
@@ -116,13 +123,8 @@ class Codebook:
 
     def remove(self, unwanted: Array) -> None:
         """Delete the resonators under a mask, and their share of what is pooled."""
-        slots = self.slots
-        spread = slots["spread"].sum(dtype=float)
-        left = slots["spread"][~unwanted].sum(dtype=float)
-        if left < spread:
-            self.hidden_scatter = self.scatter() * (left / spread) if left else None
-            self.clock["lost_rows"] = 0
-        self.clock["horizon"] *= slots["weight"][~unwanted].sum() / slots["weight"].sum()
+        gone = self.slots[unwanted]
+        self._unpool(gone["weight"].sum(), gone["spread"].sum(dtype=float))
         self._keep(~unwanted)
 
     def relabel(self, new_labels: Array) -> None:
@@ -130,8 +132,8 @@ class Codebook:
         self.slots["label"] = new_labels[self.slots["label"]]
         self.install(self.means, self.slots)
 
-    def absorb(self, other: "Codebook", new_labels: Array, shift: Array) -> None:
-        """Take in another codebook's resonators, moved by `shift`, within this one's budget."""
+    def absorb(self, other: "Codebook", new_labels: Array) -> None:
+        """Take in another codebook's resonators, within this one's budget."""
         theirs = other.slots.copy()
         theirs["label"] = new_labels[theirs["label"]]
         self.slots["last_seen"] += other.step  # both streams end now, so ages stay as they are
@@ -140,8 +142,9 @@ class Codebook:
             self.hidden_scatter = self.scatter() + other.scatter()
             self.clock["lost_rows"] = 0
         self.last_upkeep += other.step
+        self.clock["tolerance"] = max(self.clock["tolerance"], other.clock["tolerance"])
         self.clock["step"] += other.step
-        self.append(other.means + shift, theirs, float(other.clock["horizon"]))
+        self.append(other.means, theirs, float(other.clock["horizon"]))
 
     def append(self, means: Array, more_slots: Array, samples: float) -> None:
         """Add resonators that stand for so many samples, and join until the budget holds."""
@@ -164,15 +167,35 @@ class Codebook:
         twin.arrays = Arrays(*(array.copy() for array in self.arrays))
         return twin
 
-    def repeats_of(self, rows: Array, labels: Array) -> Array:
-        """A mask of the resonators that are one of these rows, under another label."""
-        mask = np.zeros(self.size, bool)
-        for row, own in enumerate(labels):
-            for label in range(self._label_count):
-                slot, cost = growth.best_match(self.arrays, rows, row, label, 1.0)
-                if cost == 0 and label != own:
-                    mask[slot] = True
-        return mask
+    def take_back(self, vector: Array, right_label: int) -> list[tuple[int, float]]:
+        """Unlearn a vector under every other label. Returns each label and the weight it lost."""
+        row, slots = to_rows(vector, self.on_grid), self.slots
+        (distances,) = growth.distances_to_all(self.arrays, row)
+        bits = signatures.bits_of(signatures.fingerprints(row)[0])
+        wrong, tolerance = slots["label"] != right_label, self.clock["tolerance"]
+        whole = wrong & (distances <= tolerance) & (slots["spread"] <= tolerance * slots["weight"])
+        signed = np.flatnonzero(wrong & (slots["signature"] & bits == bits).all(axis=1))
+        taken, found = [], set(slots["label"][whole])
+        for slot in signed[np.argsort(distances[signed], kind="stable")]:
+            own, rank = slots[slot], np.count_nonzero(distances[wrong] <= distances[slot])
+            doubt = rank * signatures.chance_match(own["signature"])
+            if doubt > _MOST_DOUBT or own["label"] in found:
+                continue
+            found.add(own["label"])
+            # Weighted or faded samples leave a fraction, and then this counts as an average one.
+            weight = (
+                own["weight"] / signatures.samples_in(own["signature"]) if own["weight"] % 1 else 1
+            )
+            if weight >= own["weight"]:
+                whole[slot] = True
+                continue
+            self._subtract(slot, row[0], weight, distances[slot])
+            own["signature"][0] &= ~bits[0]  # so that it is taken back only once
+            taken.append((own["label"], weight))
+        if whole.any():
+            taken += slots[["label", "weight"]][whole].tolist()
+            self.remove(whole)
+        return taken
 
     def take_repeats(self) -> int:
         """How many samples since the last call repeated a resonator from before that call."""
@@ -191,13 +214,6 @@ class Codebook:
         if self.hidden_scatter is not None:
             total += self.hidden_scatter
         return total
-
-    def freshness(self, slots: Array) -> Array:
-        """From 1 for a resonator that has just had a sample, halving with each half-life."""
-        if self.half_life is None:
-            return np.ones(slots.shape)
-        age = (self.step - self.arrays.slots["last_seen"][slots]) / self.half_life
-        return np.asarray(0.5 ** np.minimum(age, STALE_HALF_LIVES))
 
     def probes(self) -> Array:
         """Slots that hold one sample each, and together are a fair draw from the stream."""
@@ -227,23 +243,38 @@ class Codebook:
 
     def rescale_columns(self) -> None:
         """When standardising, weigh each column by one over its deviation in all samples."""
-        if not self.standardise or not self.size:
+        if self.scaling != "standard" or not self.size:
             return
-        weights = self.slots["weight"]
-        means = self.means.astype(np.float64) - self.means[0]
+        weights, means = self.slots["weight"], tamed(self.means)
+        means = means - means[0]  # which leaves a constant column at exactly 0
         means -= np.average(means, axis=0, weights=weights)
-        squares = weights @ means**2 + (self._column_scatter() if self.has_joined else 0)
+        hidden = self.scatter() if self.has_joined else np.zeros(self.width)
+        squares = weights @ means**2 + (hidden if hidden.ndim == 1 else hidden.diagonal())
         deviation = np.sqrt(squares / weights.sum())
         self.arrays.scale[:] = 1 / np.where(deviation > 1e-30, deviation, 1)
         growth.reset_bounds(self.arrays, np.arange(self.size))
 
-    def _column_scatter(self) -> Array:
-        return np.diag(self.scatter())
+    def _subtract(self, slot: int, row: Array, weight: float, distance: float) -> None:
+        own = self.slots[slot]
+        share = weight / (own["weight"] - weight)
+        spread = min(float(own["spread"]), own["weight"] * share * distance)
+        self._unpool(weight, spread)
+        mean = self.means[slot] + share * (self.means[slot] - row)
+        self.means[slot] = mean.round().clip(-UNIT_GRID, UNIT_GRID - 1) if self.on_grid else mean
+        own["weight"] -= weight
+        own["spread"] -= spread
+        growth.reset_bounds(self.arrays, np.array([slot]))
 
-    def _learn_rows(
-        self, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int
-    ) -> int:
-        return growth.learn_rows(self.arrays, rows, labels, weights, role, start, stop)
+    def _unpool(self, weight: float, spread: float) -> None:
+        """Before resonators lose so much, what is pooled over all of them loses the same share."""
+        if spread:
+            left = 1 - spread / self.slots["spread"].sum(dtype=float)
+            self.hidden_scatter = self.scatter() * left if left > 1e-12 else None
+            self.clock["lost_rows"] = 0
+        self.clock["horizon"] *= max(1 - weight / self.slots["weight"].sum(), 0)
+
+    def _learn_rows(self, batch: Batch, role: int, start: int, stop: int) -> int:
+        return growth.learn_rows(self.arrays, batch, role, start, stop)
 
     def _join(self, kept: int, freed: int) -> None:
         growth.join(self.arrays, kept, freed)

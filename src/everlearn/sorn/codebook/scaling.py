@@ -1,15 +1,20 @@
-"""From a user's vectors to the rows that a codebook holds."""
+"""From a user's vectors to the rows that a codebook holds.
 
-from dataclasses import dataclass
+Under "unit" scaling they are directions on a grid. Otherwise they stay as they are, in float64,
+which tells large, close values apart whatever else a column holds. Under "standard" the codebook
+also weighs each column, by a deviation that it keeps up to date.
+"""
 
 import numpy as np
 
 from ...compiled import Array, kernel
 
-SCALINGS = ("unit", "standard", "none")
 # Unit vectors are held as whole numbers of 1 / UNIT_GRID. Twelve bits a column keep the file small
 # and lossless, and make distances quick and exact.
 UNIT_GRID = 2048
+# A value is wild this many times farther from its column's median than the middle 80% are apart.
+_WILD_RANGES = 50
+_ENOUGH_TO_JUDGE, _MOST_JUDGED = 10, 256
 
 
 @kernel
@@ -25,26 +30,21 @@ def _to_unit_grid(vectors: Array) -> Array:
     return rows
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """Unit length, or an offset from the first sample.
+def to_rows(vectors: Array, on_grid: bool) -> Array:
+    return _to_unit_grid(vectors) if on_grid else vectors.astype(np.float64)
 
-    The offset lets float32 tell large, close values apart. Under "standard" the codebook also
-    weighs each column, by a deviation that it keeps up to date.
-    """
 
-    kind: str
-    origin: Array
+def to_vectors(rows: Array) -> Array:
+    """Back to the input's units. Unit scaling cannot give the lengths back."""
+    return rows / UNIT_GRID if rows.dtype == np.int16 else rows.copy()
 
-    @classmethod
-    def starting_at(cls, kind: str, first: Array) -> "Scaling":
-        return cls(kind, np.zeros(len(first)) if kind == "unit" else first.astype(np.float64))
 
-    def apply(self, vectors: Array) -> Array:
-        if self.kind == "unit":
-            return _to_unit_grid(vectors)
-        return (vectors - self.origin).astype(np.float32)
-
-    def undo(self, rows: Array) -> Array:
-        """Back to the input's units. Unit scaling cannot give the lengths back."""
-        return np.asarray(rows / UNIT_GRID if self.kind == "unit" else rows + self.origin)
+def tamed(rows: Array) -> Array:
+    """With medians in place of wild values, so that one such as −99999999 sets no scale."""
+    if len(rows) < _ENOUGH_TO_JUDGE or rows.dtype == np.int16:
+        return rows
+    ordered = np.sort(rows[:: len(rows) // _MOST_JUDGED + 1], axis=0)
+    tenth = len(ordered) // 10
+    low, middle, high = ordered[[tenth, len(ordered) // 2, -1 - tenth]]
+    reach = np.where(high > low, _WILD_RANGES * (high - low), np.inf)
+    return np.where(np.abs(rows - middle) > reach, middle, rows)

@@ -5,9 +5,10 @@ from typing import Self
 import numpy as np
 
 from ...compiled import Array
+from ..constants import NetworkConstants
 from . import links
-from .growth import NONE
-from .links import MAX_LINKS, RECENT_STEPS, Links
+from .growth import NONE, Batch
+from .links import MAX_LINKS, RECENT_STEPS, Links, Steps
 from .unlabelled import UnlabelledCodebook
 
 
@@ -20,13 +21,15 @@ class LinkedCodebook(UnlabelledCodebook):
             lengths=np.zeros(0),
             misses=np.zeros((RECENT_STEPS, width)),
         )
-        self._batch: tuple[Array, int] = np.zeros(0), 1
+        self.constants = NetworkConstants()
+        self._steps: Steps | None = None
         super().__init__(width, budget, scaling)
 
-    def learn_sequence(self, rows: Array, lengths: Array, k: int) -> None:
-        self._batch = lengths, k
-        self.learn_unlabelled(rows, np.ones(len(rows)))
-        self._batch = np.zeros(0), k
+    def learn_sequence(self, vectors: Array, k: int) -> None:
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))
+        self._steps = Steps(lengths, k, self.constants.code_sharpness)
+        self.learn_unlabelled(vectors, np.ones(len(vectors)))
+        self._steps = None
 
     def recent_novelties(self) -> Array:
         """Of the last samples when they arrived, in no order, at the columns' present scale."""
@@ -40,10 +43,9 @@ class LinkedCodebook(UnlabelledCodebook):
         twin.links = Links(*(array.copy() for array in self.links))
         return twin
 
-    def _learn_rows(
-        self, rows: Array, labels: Array, weights: Array, role: int, start: int, stop: int
-    ) -> int:
-        return links.learn_rows(self.arrays, self.links, rows, *self._batch, start, stop)
+    def _learn_rows(self, batch: Batch, role: int, start: int, stop: int) -> int:
+        assert self._steps
+        return links.learn_rows(self.arrays, self.links, batch.rows, self._steps, start, stop)
 
     def _join(self, kept: int, freed: int) -> None:
         weights = self.slots["weight"]

@@ -2,21 +2,9 @@
 
 import numpy as np
 
-from ...compiled import Array, kernel
+from ...compiled import Array
 from .cells import UNDIVIDED
-from .growth import Arrays, distance_between
 from .resonators import Codebook
-
-
-@kernel
-def distances_to_all(book: Arrays, rows: Array) -> Array:
-    """Squared, from each row to each resonator."""
-    means, scale = book.means, book.scale
-    distances = np.empty((len(rows), book.clock[0].size))
-    for row in range(len(rows)):
-        for slot in range(distances.shape[1]):
-            distances[row, slot] = distance_between(rows, row, means, slot, scale)
-    return distances
 
 
 class UnlabelledCodebook(Codebook):
@@ -24,8 +12,8 @@ class UnlabelledCodebook(Codebook):
 
     max_probes = 0
 
-    def learn_unlabelled(self, rows: Array, weights: Array) -> None:
-        self.learn(rows, np.zeros(len(rows), np.int64), weights)
+    def learn_unlabelled(self, vectors: Array, weights: Array) -> None:
+        self.learn(vectors, np.zeros(len(vectors), np.int64), weights)
 
     def scatter(self) -> Array:
         recent = self.arrays.lost[: self.clock["lost_rows"]]
@@ -34,6 +22,3 @@ class UnlabelledCodebook(Codebook):
 
     def _most_in_cell(self) -> int:
         return UNDIVIDED  # links need the winners among all resonators
-
-    def _column_scatter(self) -> Array:
-        return self.scatter()

@@ -1,55 +1,22 @@
-"""Checks of settings and vectors that the estimators share."""
+"""Checks of vectors and weights that the estimators share."""
 
 import numbers
-from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
 from ...compiled import Array, kernel
-from ...errors import EverlearnError, InputError
+from ...errors import InputError
 from ...limits import MAX_MAGNITUDE, MAX_WIDTH
-from ..codebook.scaling import SCALINGS
 
 _LIGHTEST, _HEAVIEST = 1e-12, 1e12
 
 
-class EmptyModelError(EverlearnError, NotFittedError):
-    """A model was asked about something before it had learned anything."""
+class InOrder(NamedTuple):
+    """Rows whose columns are known to be the estimator's, so that nobody need warn of names."""
 
-
-def require(condition: object, name: str, value: object, wanted: str) -> None:
-    if not condition:
-        raise InputError(f"{name} must be {wanted}, not {value!r}")
-
-
-def is_count(value: Any) -> bool:
-    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    return whole and bool(0 < value < 2**31)
-
-
-def is_number(value: object, low: float, high: float) -> bool:
-    return isinstance(value, int | float | numbers.Real) and low <= float(value) < high
-
-
-def require_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not (isinstance(value, str) and value in choices):
-        require(False, name, value, "one of " + ", ".join(map(repr, choices)))
-
-
-def check_network_settings(estimator: Any, learned_scaling: str | None) -> None:
-    budget, half_life = estimator.max_resonators, estimator.half_life
-    require(is_count(budget), "max_resonators", budget, "a positive integer")
-    require_choice("scaling", estimator.scaling, SCALINGS)
-    wanted = "None or at least 1 sample"
-    require(half_life is None or is_number(half_life, 1, np.inf), "half_life", half_life, wanted)
-    if learned_scaling not in (None, estimator.scaling):
-        raise InputError(
-            f"the model was learned with scaling={learned_scaling!r}, and cannot change to "
-            f"{estimator.scaling!r} without learning its data again"
-        )
+    rows: Any
 
 
 @kernel
@@ -70,18 +37,17 @@ def check_vectors(
 
     With `gaps`, it may hold NaN.
     """
-    plain = (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.size
-        and X.dtype in (np.float32, np.float64)
-        and (first or X.shape[1] == estimator.n_features_in_)
+    X, in_order = (X.rows, True) if isinstance(X, InOrder) else (X, False)
+    fits = first or (
+        getattr(X, "shape", ())[1:] == (estimator.n_features_in_,)
+        and (in_order or not hasattr(estimator, "feature_names_in_"))
     )
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float32, np.float64)
     vectors = X
     # scikit-learn's checks cost more than a prediction, so an array that needs none skips them.
-    if not plain:
+    if not (plain and fits):
         options = {"dtype": (np.float64, np.float32), "ensure_all_finite": False}
-        if first:
+        if first or (in_order and fits):
             vectors = check_array(X, estimator=estimator, input_name="X", **options)
         else:
             vectors = validate_data(estimator, X, reset=False, **options)
@@ -95,6 +61,18 @@ def check_vectors(
             cause = f"a value beyond ±{MAX_MAGNITUDE[scaling]:g}, the limit of scaling={scaling!r}"
         raise InputError(f"X contains {cause}, first in row {row} (counting from 0)")
     return vectors
+
+
+def note_columns(estimator: Any, X: Any) -> None:
+    """Their number, and their names if they have any."""
+    validate_data(estimator, X.rows if isinstance(X, InOrder) else X, skip_check_array=True)
+
+
+def as_one_row(x: Any) -> Any:
+    """A pandas row keeps its names."""
+    if isinstance(x, InOrder) or np.ndim(x) != 1:
+        return x
+    return x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
 
 
 def check_weights(sample_weight: Any, samples: int) -> Array:

@@ -1,42 +1,27 @@
 """The classifier as a scikit-learn estimator: it checks input and keeps the labels."""
 
 import copy
-import uuid
 import warnings
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import validate_data
+from sklearn.base import ClassifierMixin
 
 from ...compiled import Array
 from ...errors import EverlearnWarning, InputError
 from ...labels import Label, LabelTable, as_label, distinct_labels
+from ...settings import Settings, check, is_count
 from ..analysis import discovery, insight
 from ..analysis.discovery import Group
 from ..analysis.insight import ClassSummary, Voter
-from ..codebook.growth import NONE
-from ..codebook.scaling import Scaling
 from ..learner import Learner
-from ..readout.scoring import Scores
+from ..readout.predictor import Assessment, Predictor
 from . import checks
-from .checks import EmptyModelError
-
-READOUTS = ("auto", "vote")
+from .base import Estimator, UnfittedError, changes, reads
 
 
-class Assessment(NamedTuple):
-    """Everything that the classifier says of some samples, a row each."""
-
-    labels: Array  # the likeliest classes, best first
-    confidences: Array
-    novelty: Array
-    unknown: Array
-
-
-class ResonatorClassifier(ClassifierMixin, BaseEstimator):
+class ResonatorClassifier(ClassifierMixin, Estimator):
     """`everlearn.SORNClassifier`, less its `save` and `load`."""
 
     def __init__(
@@ -53,26 +38,27 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         self.readout = readout
         self.half_life = half_life
 
-    # Learned state. The class holds the empty values, since `__init__` may only store settings.
-    _learner: Learner | None = None
-    _labels = LabelTable()
-    _lineage: frozenset[str] = frozenset()  # names the first batches that the model grew from
+    _SETTINGS = tuple(Settings.__annotations__)
+    learner_: Learner | None = None
 
+    @changes
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        # A budget that cannot hold is reported by the next call that learns, as `fit` may follow.
-        resizes = name == "max_resonators" and checks.is_count(value)
-        if resizes and self._learner and value >= len(self._labels):
-            self._learner.resize(value)
+        if name == "max_resonators":
+            self._follow_budget()
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self._learner and self._learner.codebook.size)
+        with self._turns.lock:
+            return bool(self.learner_ and self.learner_.codebook.size)
 
+    @changes
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Start again, learn X in one pass, and consolidate."""
-        self._learn(X, y, sample_weight, restart=True)
+        learner, vectors, numbers, weights = self._admit(X, y, sample_weight, restart=True)
+        learner.learn(vectors, numbers, weights)
         return self.consolidate()
 
+    @changes
     def partial_fit(
         self,
         X: ArrayLike,
@@ -85,286 +71,250 @@ class ResonatorClassifier(ClassifierMixin, BaseEstimator):
         Without `y`, the rows go to a pool that `discover` searches for new classes.
         `classes` is never needed. Those that it names get a place in `classes_` at once.
         """
+        learner, vectors, numbers, weights = self._admit(
+            X, y, sample_weight, classes, pool=y is None
+        )
         if y is None:
-            self._learn_unlabelled(X, sample_weight, classes)
+            learner.learn_unlabelled(vectors, weights)
         else:
-            self._learn(X, y, sample_weight, declared=classes)
+            learner.learn(vectors, numbers, weights)
         return self
 
+    @changes
+    def correct(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn X so that it sticks, and take back other labels taught for the same rows."""
+        learner, vectors, numbers, _ = self._admit(X, y, None)
+        learner.correct(vectors, numbers)
+        return self
+
+    @changes
+    def consolidate(self) -> Self:
+        """Solve the stronger readout. It serves until the model next changes."""
+        self.checked_settings()
+        if reason := self._fitted().consolidate(solve=self.readout == "auto"):
+            message = f"the instant vote serves in place of the consolidated readout: {reason}"
+            warnings.warn(message, EverlearnWarning, stacklevel=3)
+        return self
+
+    def predictor(self) -> Predictor:
+        """The model as it is now. It answers the same whatever is learned later."""
+        turns = self._turns
+        if (view := turns.view) is None:
+            with turns.lock:
+                settings = self._settings_for_answers()
+                view = turns.view = turns.view or self._fitted().predictor(settings)
+        return view  # type: ignore[no-any-return]
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class of each row, even of one that `is_unknown`."""
+        return self.predictor().predict(self._rows(X))
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Calibrated probabilities, in the order of `classes_`."""
+        return self.predictor().predict_proba(self._rows(X))
+
+    def novelty(self, X: ArrayLike) -> Array:
+        """How strange each row is: 0 for a sample that a resonator holds, then higher."""
+        return self.predictor().novelty(self._rows(X))
+
+    def is_unknown(self, X: ArrayLike) -> Array:
+        """Whether each row is stranger than all but `false_unknown_rate` of known classes' rows."""
+        predictor = self.predictor()
+        return predictor.novelty(self._rows(X)) > predictor.threshold
+
+    def assess(self, X: ArrayLike, top: int = 5) -> Assessment:
+        """The `top` classes with their probabilities, novelty and the unknown flag, in one scan."""
+        return self.predictor().assess(self._rows(X), top)
+
+    def explain(self, x: Any) -> list[Voter]:
+        """The resonators that decided about one sample, by falling share."""
+        predictor = self.predictor()
+        if len(vector := self._rows(checks.as_one_row(x))) != 1:
+            raise InputError(f"explain takes one sample, not {len(vector)}")
+        return insight.explain(predictor, vector)
+
+    @reads
+    def summarise_classes(self, compare: bool = True) -> list[ClassSummary]:
+        """Each class's size and, with `compare`, its likest neighbour and its doubtful labels."""
+        if not (learner := self.learner_):
+            return []
+        predictor = self.predictor() if compare and learner.codebook.size else None
+        summaries = insight.summarise(
+            learner.labels.labels, learner.class_samples, learner.codebook.slots, predictor
+        )
+        return [summaries[number] for number in learner.labels.order]
+
+    @reads
     def discover(self) -> list[Group]:
         """The groups of unlabelled samples that fit no known class, largest first."""
-        return discovery.find_groups(self._started(), self._rows)
+        learner = self._started()
+        predictor = self.predictor() if learner.codebook.size else None
+        return discovery.find_groups(learner, predictor, self._rows)
 
+    @changes
     def name(self, group: Group, label: Label) -> Self:
         """Turn a group that `discover` found into a class, or add it to one."""
         learner, label = self._started(), as_label(label)
         if not isinstance(group, Group):
             raise InputError(f"name takes a group from discover(), not a {type(group).__name__}")
-        labels = self._labels.including([label])
-        self._check_settings()
-        members = group.members_of(learner)
-        if not members.any():
+        labels = learner.labels.including([label])
+        self.checked_settings()
+        if not group.members_of(learner).any():
             raise InputError("the group is not in this model's pool; call discover() again")
         self._check_room(labels, pool=True)
-        learner.declare(len(labels))
-        learner.promote(group.members_of(learner), labels.numbers[label])
-        self._labels = labels
+        learner.declare(labels)
+        learner.promote(group.members_of(learner), label)
         return self
 
-    def correct(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn X so that it sticks, and take back other labels taught for the same rows."""
-        before = self._labels_in_use()
-        learner = self._learn(X, y, None, correct=True)
-        if emptied := before - self._labels_in_use():
-            self._replace_labels(learner, dict.fromkeys(emptied))
-        return self
-
-    def consolidate(self) -> Self:
-        """Solve the stronger readout. It serves until the model next changes."""
-        self._check_settings()
-        if reason := self._fitted().consolidate(solve=self.readout == "auto"):
-            message = f"the instant vote serves in place of the consolidated readout: {reason}"
-            warnings.warn(message, EverlearnWarning, stacklevel=2)
-        return self
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The likeliest class of each row, even of one that `is_unknown`."""
-        order = self._labels.order
-        best = [scores.shares[:, order].argmax(axis=1) for scores in self._scores(X)]
-        return np.asarray(self._labels.classes[np.concatenate(best)])
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Calibrated probabilities, in the order of `classes_`."""
-        return np.concatenate([self._probabilities(scores) for scores in self._scores(X)])
-
-    def novelty(self, X: ArrayLike) -> Array:
-        """How strange each row is: 0 for a sample that a resonator holds, then higher."""
-        calibration = self._fitted().calibration(self._solved)
-        return np.concatenate([calibration.novelty(scores) for scores in self._scores(X)])
-
-    def is_unknown(self, X: ArrayLike) -> Array:
-        """Whether each row is stranger than all but `false_unknown_rate` of known classes' rows."""
-        return self.novelty(X) > self.novelty_threshold_
-
-    def assess(self, X: ArrayLike, top: int = 5) -> Assessment:
-        """The `top` classes with their probabilities, novelty and the unknown flag, in one scan."""
-        calibration = self._fitted().calibration(self._solved)
-        parts = []
-        for scores in self._scores(X):
-            best = np.argsort(-scores.shares[:, self._labels.order], axis=1, kind="stable")[:, :top]
-            confidences = np.take_along_axis(self._probabilities(scores), best, axis=1)
-            parts.append((self.classes_[best], confidences, calibration.novelty(scores)))
-        labels, confidences, novelty = map(np.concatenate, zip(*parts, strict=True))
-        return Assessment(labels, confidences, novelty, novelty > self.novelty_threshold_)
-
-    def explain(self, x: Any) -> list[Voter]:
-        """The resonators that decided about one sample, by falling share."""
-        learner = self._fitted()
-        if np.ndim(x) == 1:
-            x = x.to_frame().T if hasattr(x, "to_frame") else np.reshape(x, (1, -1))
-        vector = self._rows(x)
-        if len(vector) != 1:
-            raise InputError(f"explain takes one sample, not {len(vector)}")
-        return insight.explain(learner, self._labels.labels, vector, self._solved)
-
-    def summarise_classes(self, compare: bool = True) -> list[ClassSummary]:
-        """Each class's size and, with `compare`, its likest neighbour and its doubtful labels."""
-        if not self._learner or not self._labels:
-            return []
-        summaries = insight.summarise(self._learner, self._labels.labels, compare)
-        return [summaries[number] for number in self._labels.order]
-
+    @changes
     def forget(self, label: Label) -> Self:
         """Remove a class. This is not certified erasure: the metric keeps a trace of it."""
-        self._replace_labels(self._fitted(), {self._labels.known(label): None})
-        return self
+        learner = self._fitted()
+        learner.relabel({learner.labels.known(label): None})
+        return self._follow_budget()
 
+    @changes
     def rename(self, old: Label, new: Label) -> Self:
         """Give a class another label. If a class has that label already, the two are joined."""
         learner = self._fitted()
-        old, new = self._labels.known(old), as_label(new)
-        self._labels.including([new])  # refuses the other kind of label
-        self._replace_labels(learner, {old: new})
-        return self
+        old, new = learner.labels.known(old), as_label(new)
+        learner.labels.including([new])  # refuses the other kind of label
+        learner.relabel({old: new})
+        return self._follow_budget()
 
     def merge(self, other: "ResonatorClassifier") -> Self:
         """Take in what another model has learned from other samples, within this one's budget."""
         if not isinstance(other, ResonatorClassifier):
             raise InputError(f"only a SORNClassifier can be merged, not a {type(other).__name__}")
-        self._check_settings()
-        theirs = other._learner
-        if (scaling := theirs.scaling.kind if theirs else other.scaling) != self.scaling:
-            raise InputError(f"cannot merge scaling={scaling!r} into scaling={self.scaling!r}")
-        if not theirs:
-            return self
-        labels = self._labels.including(other._labels.labels)
-        self._check_room(labels)
-        if self._learner:
-            self._check_same_columns(other)
-        if self._lineage & other._lineage:
-            message = "both models grew from one model, so what it had learned now counts twice"
-            warnings.warn(message, EverlearnWarning, stacklevel=2)
-        theirs, their_numbers = copy.deepcopy(theirs), labels.numbers_of(other._labels.labels)
-        if not self._learner:
-            self._learner = Learner(theirs.scaling, self.max_resonators)
-            for name in vars(other).keys() & {"n_features_in_", "feature_names_in_"}:
-                setattr(self, name, getattr(other, name))
-        self._learner.declare(len(labels))
-        self._learner.absorb(theirs, their_numbers)
-        self._labels, self._lineage = labels, self._lineage | other._lineage
-        return self
+        return self._merge(copy.copy(other))  # so that nobody waits for one lock with another
+
+    @reads
+    def checked_settings(self, restart: bool = False) -> Any:
+        """Its settings, or an error if they do not fit what it has learned and keeps."""
+        settings = super().checked_settings(restart)
+        if self.learner_ and not restart:
+            self._check_room(self.learner_.labels)
+        return settings
 
     @property
+    @reads
     def classes_(self) -> Array:
-        self._started()
-        return self._labels.classes
+        return self._started().labels.classes
 
     @property
+    @reads
     def n_resonators_(self) -> int:
         """Those of the classes and those of the unlabelled pool."""
         learner = self._started()
         return learner.codebook.size + (learner.pool.size if learner.pool else 0)
 
     @property
+    @reads
     def n_samples_seen_(self) -> int:
         """The samples of the present classes and of the pool, counted by their weights."""
         return round(float(self._started().class_samples.sum())) + self.n_unlabelled_
 
     @property
+    @reads
     def n_unlabelled_(self) -> int:
         pool = self._started().pool
         return round(float(pool.slots["weight"].sum())) if pool else 0
 
     @property
+    @reads
     def readout_(self) -> str:
-        self._started()
-        return "consolidated" if self._solved else "vote"
+        solved = self._started().consolidation and self.readout == "auto"
+        return "consolidated" if solved else "vote"
 
     @property
     def novelty_threshold_(self) -> float:
-        self._check_answer_settings()
-        return self._fitted().calibration(self._solved).threshold(self.false_unknown_rate)
-
-    @property
-    def _solved(self) -> bool:
-        return self.readout == "auto" and bool(self._learner and self._learner.consolidation)
-
-    def _take_repeats(self) -> int:
-        return self._learner.codebook.take_repeats() if self._learner else 0
+        return self.predictor().threshold
 
     def _started(self) -> Learner:
-        if not self._learner:
-            raise EmptyModelError("the model has learned nothing yet")
-        return self._learner
+        if not self.learner_:
+            raise UnfittedError("the model has learned nothing yet")
+        return self.learner_
 
     def _fitted(self) -> Learner:
         learner = self._started()
         if not learner.codebook.size:
-            raise EmptyModelError("the model has no classes")
+            raise UnfittedError("the model has no classes")
         return learner
 
-    def _scores(self, X: ArrayLike) -> Iterator[Scores]:
-        learner = self._fitted()
-        checks.require_choice("readout", self.readout, READOUTS)
-        return (scores for _, scores in learner.score(self._rows(X), self._solved))
+    def _learned_scaling(self) -> str | None:
+        return self.learner_.codebook.scaling if self.learner_ else None
 
-    def _probabilities(self, scores: Scores) -> Array:
-        learner, order = self._fitted(), self._labels.order
-        taught = learner.class_samples[order] > 0
-        return learner.calibration(self._solved).probabilities(scores.shares[:, order], taught)
+    def _settings_for_answers(self) -> Settings:
+        chosen = Settings(readout=self.readout, false_unknown_rate=self.false_unknown_rate)
+        check(chosen)
+        return chosen
 
-    def _learn(
+    def _rows(self, X: ArrayLike) -> Array:
+        return checks.check_vectors(self, X, self._started().codebook.scaling, first=False)
+
+    def _admit(
         self,
         X: ArrayLike,
         y: ArrayLike | None,
         sample_weight: ArrayLike | None,
-        *,
         declared: ArrayLike | None = None,
         restart: bool = False,
-        correct: bool = False,
-    ) -> Learner:
-        learner = None if restart else self._learner
-        self._check_settings(restart)
+        pool: bool = False,
+    ) -> tuple[Learner, Array, Array, Array]:
+        """Check a batch whole, and only then make room: its vectors, class numbers and weights."""
+        learner, settings = None if restart else self.learner_, self.checked_settings(restart)
         vectors = checks.check_vectors(self, X, self.scaling, first=learner is None)
-        names, places = distinct_labels(y)
+        names, places = ([], np.zeros(len(vectors), np.int64)) if pool else distinct_labels(y)
         if len(places) != len(vectors):
             raise InputError(f"there are {len(vectors)} samples, but {len(places)} labels")
         weights = checks.check_weights(sample_weight, len(vectors))
-        if sample_weight is not None and not weights.all():
-            used, places = np.unique(places[weights > 0], return_inverse=True)
+        if sample_weight is not None and not (kept := weights > 0).all():
+            used, places = np.unique(places[kept], return_inverse=True)
             names, vectors, weights = (
-                [names[i] for i in used],
-                vectors[weights > 0],
-                weights[weights > 0],
+                names and [names[i] for i in used],
+                vectors[kept],
+                weights[kept],
             )
         also = [] if declared is None else distinct_labels(declared)[0]
-        labels = (LabelTable() if restart else self._labels).including(names + also)
-        self._check_room(labels)
+        labels = (learner.labels if learner else LabelTable()).including(names + also)
+        self._check_room(labels, pool)
 
-        learner = self._made_ready(learner, X, vectors[0], labels)
-        if correct:
-            learner.correct(vectors, labels.numbers_of(names)[places])
-        else:
-            learner.learn(vectors, labels.numbers_of(names)[places], weights)
-        return learner
-
-    def _learn_unlabelled(
-        self, X: ArrayLike, sample_weight: ArrayLike | None, declared: ArrayLike | None
-    ) -> None:
-        self._check_settings()
-        vectors = checks.check_vectors(self, X, self.scaling, first=self._learner is None)
-        weights = checks.check_weights(sample_weight, len(vectors))
-        labels = self._labels.including([] if declared is None else distinct_labels(declared)[0])
-        self._check_room(labels, pool=True)
-        learner = self._made_ready(self._learner, X, vectors[0], labels)
-        pool = learner.open_pool()
-        pool.half_life = self.half_life
-        pool.learn_unlabelled(learner.scaling.apply(vectors[weights > 0]), weights[weights > 0])
-
-    def _made_ready(
-        self, learner: Learner | None, X: ArrayLike, first: Array, labels: LabelTable
-    ) -> Learner:
-        """The first change that learning makes, once the batch has passed its checks."""
         if learner is None:
-            validate_data(self, X, reset=True, skip_check_array=True)
-            learner = Learner(Scaling.starting_at(self.scaling, first), self.max_resonators)
-            self._learner, self._lineage = learner, frozenset([uuid.uuid4().hex])
-        self._labels = labels
-        if learner.budget != self.max_resonators:
-            learner.resize(self.max_resonators)
-        learner.declare(len(labels))
-        learner.codebook.half_life = self.half_life
-        return learner
+            checks.note_columns(self, X)
+            learner = self.learner_ = Learner(vectors.shape[1], settings)
+        learner.configure(settings)
+        learner.declare(labels)
+        return learner, vectors, labels.numbers_of(names)[places] if names else places, weights
 
-    def _rows(self, X: ArrayLike) -> Array:
-        return checks.check_vectors(self, X, self._started().scaling.kind, first=False)
+    @changes
+    def _merge(self, other: "ResonatorClassifier") -> Self:
+        settings, ours, theirs = self.checked_settings(), self.learner_, other.learner_
+        if (scaling := other._learned_scaling() or other.scaling) != self.scaling:
+            raise InputError(f"cannot merge scaling={scaling!r} into scaling={self.scaling!r}")
+        if not theirs:
+            return self
+        labels = (ours.labels if ours else LabelTable()).including(theirs.labels.labels)
+        self._check_room(labels)
+        if ours:
+            self._check_same_columns(other)
+            if ours.lineage & theirs.lineage:
+                message = "both models grew from one model, so what it had learned now counts twice"
+                warnings.warn(message, EverlearnWarning, stacklevel=4)
+        else:
+            for name in vars(other).keys() & {"n_features_in_", "feature_names_in_"}:
+                setattr(self, name, getattr(other, name))
+            ours = self.learner_ = Learner(theirs.codebook.width, settings)
+            ours.constants, ours.lineage = theirs.constants, theirs.lineage
+        ours.declare(labels)
+        ours.absorb(theirs)
+        return self
 
-    def _labels_in_use(self) -> set[Label]:
-        numbers: Any = np.unique(self._learner.codebook.slots["label"]) if self._learner else []
-        return {self._labels.labels[number] for number in numbers}
-
-    def _replace_labels(self, learner: Learner, changes: dict[Label, Label | None]) -> None:
-        renamed = [changes.get(label, label) for label in self._labels.labels]
-        labels = LabelTable(label for label in renamed if label is not None)
-        if len(labels) < len(renamed):
-            numbers = [NONE if label is None else labels.numbers[label] for label in renamed]
-            learner.relabel(np.array(numbers))
-            learner.resize(learner.budget)  # the pool may have yielded room to these classes
-        self._labels = labels
-
-    def _check_settings(self, restart: bool = False) -> None:
-        learned = self._learner.scaling.kind if self._learner and not restart else None
-        checks.check_network_settings(self, learned)
-        self._check_answer_settings()
-        if not restart:
-            self._check_room(self._labels)
-
-    def _check_answer_settings(self) -> None:
-        rate = self.false_unknown_rate
-        checks.require(
-            checks.is_number(rate, 0, 1), "false_unknown_rate", rate, "from 0 to under 1"
-        )
-        checks.require_choice("readout", self.readout, READOUTS)
+    def _follow_budget(self) -> Self:
+        """One that cannot hold yet is reported when it next learns, as `fit` may follow."""
+        learner, budget = self.learner_, self.max_resonators
+        if learner and is_count(budget) and budget >= len(learner.labels):
+            learner.configure({**learner.settings, "max_resonators": budget})
+        return self
 
     def _check_room(self, labels: LabelTable, pool: bool = False) -> None:
         if len(labels) + pool > self.max_resonators:

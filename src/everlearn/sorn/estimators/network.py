@@ -6,25 +6,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ...compiled import Array
 from ...errors import InputError
+from ...settings import is_count
 from ..analysis import completion
 from ..codebook import links
-from ..codebook.scaling import Scaling
+from ..codebook.growth import distances_to_all
+from ..codebook.scaling import to_rows, to_vectors
 from ..codebook.sequence import LinkedCodebook
-from ..codebook.unlabelled import distances_to_all
 from . import checks
-from .checks import EmptyModelError
+from .base import Estimator, UnfittedError, changes, reads
 
 _CHUNK_VALUES = 1_000_000
-# Reading spreads a code at least as far as this share of recent samples were from any resonator.
-_RADIUS_QUANTILE = 0.9
 
 
-class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """`everlearn.SORN`, less its `save` and `load`."""
 
     def __init__(
@@ -39,48 +37,56 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self.scaling = scaling
         self.half_life = half_life
 
-    _learned: tuple[Scaling, LinkedCodebook] | None = None
+    _SETTINGS = ("max_resonators", "k", "scaling", "half_life")
+    codebook_: LinkedCodebook | None = None
 
+    @changes
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        if name == "max_resonators" and self._learned and checks.is_count(value):
-            self._codebook.resize(value)
+        if name == "max_resonators" and self.codebook_ and is_count(value):
+            self.codebook_.resize(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if self._learned:  # joblib may hand arrays over read-only
-            self._learned = self._scaling, self._codebook.snapshot()
+        if self.codebook_:  # joblib may hand arrays over read-only
+            self.codebook_ = self.codebook_.snapshot()
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self._learned)
+        return bool(self.codebook_)
 
+    @changes
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Start again, and learn X in one pass."""
         return self._learn(X, restart=True)
 
+    @changes
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the rows of X as consecutive steps, which go on from the last call's."""
-        return self._learn(X, restart=not self._learned)
+        return self._learn(X, restart=not self.codebook_)
 
+    @changes
     def end_sequence(self) -> Self:
         """The next row starts a new sequence: no link leads to it from the last."""
-        if self._learned:
+        if self.codebook_:
             self._codebook.links.previous[:] = 0
         return self
 
+    @reads
     def transform(self, X: ArrayLike) -> Any:
         """Sparse codes, `max_resonators` wide: each row's `k` winners, whose shares sum to 1."""
         radius = self._radius()
-        found = [links.codes(part, self.k, radius) for part in self._distances(self._rows(X))]
+        found = [self._codes(part, radius) for part in self._distances(self._rows(X))]
         winners, shares = map(np.concatenate, zip(*found, strict=True))
         starts = np.arange(len(winners) + 1) * winners.shape[1]
         shape = len(winners), self.max_resonators
         return sparse.csr_matrix((shares.ravel(), winners.ravel(), starts), shape).sorted_indices()
 
+    @reads
     def novelty(self, X: ArrayLike) -> Array:
         """How strange each row is: its squared distance, once scaled, to the nearest resonator."""
         return np.concatenate([part.min(axis=1) for part in self._distances(self._rows(X))])
 
+    @reads
     def surprise(self, X: ArrayLike, previous: Any = None) -> Array:
         """How strange the step into each row is, whether or not the row itself is familiar.
 
@@ -90,49 +96,55 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         rows = self._rows(X)
         if previous is None:
             return np.append(0.0, self._surprises(rows))
-        if np.ndim(previous) == 1:
-            framed = hasattr(previous, "to_frame")
-            previous = previous.to_frame().T if framed else np.reshape(previous, (1, -1))
-        if len(before := self._rows(previous)) != 1:
+        if len(before := self._rows(checks.as_one_row(previous))) != 1:
             raise InputError(f"previous must be one row, not {len(before)}")
         return self._surprises(np.concatenate([before, rows]))
 
+    @reads
     def predict_next(self, X: ArrayLike) -> Array:
         """The expected next vector after each row."""
         resonators, radius = self.resonators_, self._radius()
         parts = self._distances(self._rows(X))
         return np.concatenate([self._forecast(part, radius) @ resonators for part in parts])
 
+    @reads
     def complete(self, X: ArrayLike) -> Array:
         """The remembered pattern for each cue.
 
         A row with NaN gets those columns filled, and keeps the others. A whole row is taken to be
         noisy, and becomes the mean of its winners.
         """
-        cues = checks.check_vectors(self, X, self._scaling.kind, first=False, gaps=True)
+        cues = checks.check_vectors(self, X, self._codebook.scaling, first=False, gaps=True)
         codebook, resonators, patterns = self._codebook, self.resonators_, np.empty(cues.shape)
         gaps = np.isnan(cues).sum(axis=1)
         if (whole := gaps == 0).any():
-            patterns[whole] = self.transform(cues[whole])[:, : codebook.size] @ resonators
+            patterns[whole] = (
+                self.transform(checks.InOrder(cues[whole]))[:, : codebook.size] @ resonators
+            )
         patterns[gaps == codebook.width] = np.average(resonators, 0, codebook.slots["weight"])
         for rows in self._chunks(np.flatnonzero(~whole & (gaps < codebook.width))):
             scale = codebook.arrays.scale
-            patterns[rows] = completion.fill_gaps(cues[rows], resonators, scale, self.k)
+            patterns[rows] = completion.fill_gaps(
+                cues[rows], resonators, scale, self.k, codebook.constants
+            )
         return patterns
 
     @property
+    @reads
     def resonators_(self) -> Array:
         """A row each, in the input's units."""
         codebook = self._codebook
-        means = self._scaling.undo(codebook.means)
+        means = to_vectors(codebook.means)
         return means * codebook.links.lengths[: len(means), None] if codebook.on_grid else means
 
     @property
+    @reads
     def counts_(self) -> Array:
         """The samples that each resonator stands for."""
         return np.array(self._codebook.slots["weight"])
 
     @property
+    @reads
     def links_(self) -> Any:
         """A sparse matrix: [j, i] counts how often resonator i has lately followed j."""
         size, (targets, counts, *_) = self.n_resonators_, self._codebook.links
@@ -141,10 +153,12 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return sparse.csr_matrix(entries, (size, size))
 
     @property
+    @reads
     def n_resonators_(self) -> int:
         return self._codebook.size
 
     @property
+    @reads
     def n_samples_seen_(self) -> int:
         return self._codebook.step
 
@@ -153,39 +167,27 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return self._codebook.budget
 
     @property
-    def _scaling(self) -> Scaling:
-        return self._fitted()[0]
-
-    @property
     def _codebook(self) -> LinkedCodebook:
-        return self._fitted()[1]
+        if not self.codebook_:
+            raise UnfittedError("the network has learned nothing yet")
+        return self.codebook_
 
-    def _fitted(self) -> tuple[Scaling, LinkedCodebook]:
-        if not self._learned:
-            raise EmptyModelError("the network has learned nothing yet")
-        return self._learned
-
-    def _check_settings(self, restart: bool = False) -> None:
-        learned = self._scaling.kind if self._learned and not restart else None
-        checks.check_network_settings(self, learned)
-        checks.require(checks.is_count(self.k), "k", self.k, "a positive integer")
+    def _learned_scaling(self) -> str | None:
+        return self.codebook_.scaling if self.codebook_ else None
 
     def _learn(self, X: ArrayLike, restart: bool) -> Self:
-        self._check_settings(restart)
+        self.checked_settings(restart)
         vectors = checks.check_vectors(self, X, self.scaling, first=restart)
         if restart:
-            validate_data(self, X, reset=True, skip_check_array=True)
-            codebook = LinkedCodebook(vectors.shape[1], self.max_resonators, self.scaling)
-            self._learned = Scaling.starting_at(self.scaling, vectors[0]), codebook
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))
+            checks.note_columns(self, X)
+            self.codebook_ = LinkedCodebook(vectors.shape[1], self.max_resonators, self.scaling)
         self._codebook.half_life = self.half_life
-        self._codebook.learn_sequence(self._scaling.apply(vectors), lengths, int(self.k))
+        self._codebook.learn_sequence(vectors, int(self.k))
         return self
 
     def _rows(self, X: ArrayLike) -> Array:
-        scaling = self._scaling
-        self._check_settings()
-        return scaling.apply(checks.check_vectors(self, X, scaling.kind, first=False))
+        on_grid, scaling = self._codebook.on_grid, self.checked_settings()["scaling"]
+        return to_rows(checks.check_vectors(self, X, scaling, first=False), on_grid)
 
     def _chunks(self, rows: Array) -> Iterator[Array]:
         size = _CHUNK_VALUES // (self._codebook.size + self._codebook.width) + 1
@@ -196,13 +198,15 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def _radius(self) -> float:
         recent = np.sort(self._codebook.recent_novelties())
-        return float(recent[int(_RADIUS_QUANTILE * len(recent))]) if len(recent) else 0.0
+        place = int(self._codebook.constants.radius_quantile * len(recent))
+        return float(recent[place]) if len(recent) else 0.0
+
+    def _codes(self, distances: Array, radius: float) -> tuple[Array, Array]:
+        return links.codes(distances, self.k, self._codebook.constants.code_sharpness, radius)
 
     def _forecast(self, distances: Array, radius: float) -> Array:
         codebook = self._codebook
-        return links.forecast(
-            codebook.links, codebook.size, *links.codes(distances, self.k, radius)
-        )
+        return links.forecast(codebook.links, codebook.size, *self._codes(distances, radius))
 
     def _surprises(self, rows: Array) -> Array:
         """For each row but the first: a soft minimum, over what was expected, of the distance."""
@@ -211,7 +215,9 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             distances = distances_to_all(self._codebook.arrays, rows[steps[0] - 1 : steps[-1] + 1])
             chances = self._forecast(distances[:-1], radius)
             nearest = distances[1:].min(axis=1, keepdims=True)
-            softness = np.maximum(nearest, radius) / links.CODE_SHARPNESS + 1e-200
+            softness = (
+                np.maximum(nearest, radius) / self._codebook.constants.code_sharpness + 1e-200
+            )
             beyond = np.where(chances > 1e-12, distances[1:] - nearest, np.inf)
             least = beyond.min(axis=1, keepdims=True)
             fit = (chances * np.exp((least - beyond) / softness)).sum(axis=1, keepdims=True)

@@ -2,23 +2,22 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from ...compiled import Array
 from ..codebook.resonators import Codebook
+from ..constants import Constants
 from ..search.index import Index
+from ..search.metric import Metric
 from . import scoring
 from .scoring import Scores
 
-# A probability is proportional to (share + SHARE_FLOOR) ** sharpness.
-SHARE_FLOOR = 0.02
 USUAL_SHARPNESS = 2.8
 _LEAST_SHARPNESS = 0.1
 _PRIOR_STRENGTH = 1.0
-# Novelty falls by e ** SUPPORT_WEIGHT for a unit of support.
-SUPPORT_WEIGHT = 0.5
 RELIANCE_POWER = 4
 _ENOUGH_PROBES = 3
 _CLEAR_GAIN = 1.0  # in the log-likelihood of all probes
@@ -35,15 +34,15 @@ class Calibration:
     mean_reliance: float  # 0 to 1: how far novelty goes by class means, not by resonators
     known_novelties: Array  # the probes', ascending
 
-    def probabilities(self, shares: Array, taught: Array) -> Array:
+    def probabilities(self, shares: Array, taught: Array, constants: Constants) -> Array:
         """`taught` masks the classes that have samples."""
-        raised = (shares + SHARE_FLOOR) ** self.sharpness * taught
+        raised = (shares + constants.share_floor) ** self.sharpness * taught
         return np.asarray(raised / raised.sum(axis=1, keepdims=True))
 
-    def novelty(self, scores: Scores) -> Array:
+    def novelty(self, scores: Scores, constants: Constants) -> Array:
         distance = scores.nearest ** (1 - self.mean_reliance)
         distance *= scores.nearest_mean**self.mean_reliance
-        return np.asarray(np.sqrt(distance * np.exp(-SUPPORT_WEIGHT * scores.support)))
+        return np.asarray(np.sqrt(distance * np.exp(-constants.support_weight * scores.support)))
 
     def threshold(self, false_unknown_rate: float) -> float:
         """The conformal quantile, or a margin over the strangest probe when there are too few."""
@@ -56,25 +55,66 @@ class Calibration:
         return float(self.known_novelties[max(rank, 1) - 1])
 
 
-def mean_weights_for(codebook: Codebook) -> tuple[float, ...]:
+class Tuning:
+    """The metric and the vote's calibration as of one moment, each worked out when first read.
+
+    So a stream that is not read pays only for a snapshot, and no answer depends on when reads
+    were made.
+    """
+
+    def __init__(self, codebook: Codebook, class_samples: Array, constants: Constants):
+        self._snapshot, self._class_samples = codebook.snapshot(), class_samples.copy()
+        self._constants = constants
+
+    @classmethod
+    def ready(cls, metric: Metric, calibration: Calibration) -> "Tuning":
+        tuning = cls.__new__(cls)
+        vars(tuning).update(
+            metric=metric, calibration=calibration, mean_weight=calibration.mean_weight
+        )
+        return tuning
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric.fit(self._snapshot, self._constants.shrinkage)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        index = Index(self._snapshot, self.metric, len(self._class_samples))
+        return calibrate(self._snapshot, index, self._class_samples, self._constants)
+
+    @cached_property
+    def mean_weight(self) -> float:
+        """Where there is nothing to choose, a plain prediction need not wait for calibration."""
+        choices = _mean_weights_for(self._snapshot, self._constants)
+        return choices[0] if len(choices) == 1 else self.calibration.mean_weight
+
+
+def _mean_weights_for(codebook: Codebook, constants: Constants) -> tuple[float, ...]:
     few = codebook.size <= _FEW_RESONATORS * len(np.unique(codebook.slots["label"]))
-    return (scoring.MEAN_WEIGHT, *(_HEAVIER_MEAN_WEIGHTS if few else ()))
+    return (constants.mean_weight, *(_HEAVIER_MEAN_WEIGHTS if few else ()))
 
 
-def calibrate(index: Index, class_samples: Array, regression: Array | None = None) -> Calibration:
+def calibrate(
+    codebook: Codebook,
+    index: Index,
+    class_samples: Array,
+    constants: Constants,
+    regression: Array | None = None,
+) -> Calibration:
     """`regression` holds the probes' left-out scores, when that readout is the one in use."""
-    probes = index.codebook.probes()
-    if index.codebook.size < 2 or not len(probes):
-        return Calibration(scoring.MEAN_WEIGHT, USUAL_SHARPNESS, 0.0, np.zeros(0))
-    labels = index.projected.labels[probes]
-    evidence = scoring.gather(index, index.vectors[probes], without=probes)
+    probes = codebook.probes()
+    if codebook.size < 2 or not len(probes):
+        return Calibration(constants.mean_weight, USUAL_SHARPNESS, 0.0, np.zeros(0))
+    labels = index.slots["label"][probes]
+    evidence = scoring.gather(index, index.vectors[probes], constants, without=probes)
     to_own_mean = evidence.mean_distances[np.arange(len(probes)), labels]
     # A class's only example cannot be recognised once it is left out.
     testable = np.isfinite(to_own_mean)
     least_loss, best_hits = math.inf, None
-    for candidate in mean_weights_for(index.codebook):
-        tried = scoring.blend(evidence, class_samples, candidate, regression)
-        logits = np.log(tried.shares[testable] + SHARE_FLOOR)
+    for candidate in _mean_weights_for(codebook, constants):
+        tried = scoring.blend(evidence, class_samples, candidate, constants, regression)
+        logits = np.log(tried.shares[testable] + constants.share_floor)
         own_logits = logits[np.arange(len(logits)), labels[testable]]
         loss, fitted = _fit_sharpness(logits[:, index.classes.weights > 0], own_logits)
         hits = own_logits == logits.max(axis=1, initial=-np.inf)
@@ -93,7 +133,7 @@ def calibrate(index: Index, class_samples: Array, regression: Array | None = Non
     # Some reliance on resonators always stays, so that a taught sample is never strange.
     reliance = float(min(min(ratio, 1.0) ** RELIANCE_POWER, 0.8))
     calibration = Calibration(mean_weight, sharpness, reliance, np.zeros(0))
-    return replace(calibration, known_novelties=np.sort(calibration.novelty(scores)))
+    return replace(calibration, known_novelties=np.sort(calibration.novelty(scores, constants)))
 
 
 def _is_clearly_better(hits: Array, former_hits: Array, likelihood_gain: float) -> bool:

@@ -7,8 +7,11 @@ import numpy as np
 from scipy import linalg
 
 from ...compiled import Array, kernel
+from ..codebook.resonators import Codebook
+from ..codebook.scaling import tamed
+from ..constants import Constants
 from ..search.index import Index, device_for
-from .vote import SHARPNESS, blur_and_noise
+from .vote import blur_and_noise
 
 # Small models can afford float64, whose answers do not vary with the batch or the order.
 _SMALL = 1000
@@ -16,10 +19,12 @@ _BLOCK = 512
 
 
 @kernel
-def _blurs_and_noises(slots: Array, order: Array, falloff: float) -> tuple[Array, Array]:
+def _blurs_and_noises(
+    slots: Array, order: Array, falloff: float, constants: Constants
+) -> tuple[Array, Array]:
     blurs, noises = np.empty(len(order)), np.empty(len(order))
     for i, slot in enumerate(order):
-        blurs[i], noises[i] = blur_and_noise(slots, slot, falloff)
+        blurs[i], noises[i] = blur_and_noise(slots, slot, falloff, constants)
     return blurs, noises
 
 
@@ -74,33 +79,39 @@ class Regression:
         return scores, products if self.centres is None and len(weights) > _SMALL else None
 
 
-def solve_on_fewer(index: Index, probes: Array, size: int) -> tuple[Regression, Array] | None:
+def solve_on_fewer(
+    codebook: Codebook, index: Index, size: int, constants: Constants
+) -> tuple[Regression, Array] | None:
     """As `solve`, with inducing points: the resonators, joined on down to `size` of them.
 
     None when the classes are so many that even the probes would have to join.
     """
-    fewer = index.codebook.snapshot()
+    fewer, probes = codebook.snapshot(), codebook.probes()
     fewer.slots["lottery"] = np.inf
     fewer.slots["lottery"][probes] = 0
     fewer.resize(size)
     if len(kept := np.flatnonzero(fewer.slots["lottery"] == 0)) < len(probes):
         return None
-    solved, left_out = solve(Index(fewer, index.metric, len(index.classes.weights)), kept)
+    solved, left_out = solve(
+        Index(fewer, index.metric, len(index.classes.weights)), kept, constants
+    )
     return replace(solved, centres=fewer.means.copy()), left_out
 
 
-def solve(index: Index, probes: Array) -> tuple[Regression, Array]:
+def solve(index: Index, probes: Array, constants: Constants) -> tuple[Regression, Array]:
     """The regression, and the scores that each probe would get had it been left out."""
-    codebook, classes = index.codebook, len(index.classes.weights)
-    size, dtype = codebook.size, _precision(codebook.size)
+    size, dtype, classes = index.size, _precision(index.size), len(index.classes.weights)
     # With the probes last, their part of the inverse follows from the factor's last block.
     order = np.concatenate([np.setdiff1d(np.arange(size), probes), probes])
     vectors = index.vectors[order].astype(dtype)
-    mean_distance = 2 * vectors.var(axis=0, dtype=np.float64).sum()
-    gamma = float(np.float32(SHARPNESS / max(mean_distance, 1e-30)))
-    blurs, noises = _blurs_and_noises(codebook.slots, order, gamma * index.metric.spread_gain)
+    mean_distance = 2 * tamed(vectors).var(axis=0, dtype=np.float64).sum()
+    gamma = float(np.float32(constants.sharpness / max(mean_distance, 1e-30)))
+    blurs, noises = _blurs_and_noises(
+        index.slots, order, gamma * index.metric.spread_gain, constants
+    )
     targets = np.zeros((size, classes), dtype)
-    targets[np.arange(size), codebook.slots["label"][order]] = codebook.freshness(order) / blurs
+    freshness = index.freshness(order, constants.most_half_lives)
+    targets[np.arange(size), index.slots["label"][order]] = freshness / blurs
 
     first, device = size - len(probes), device_for(vectors) if size > _SMALL else None
     if found := device and device.solve(vectors, gamma, noises, targets, len(probes)):

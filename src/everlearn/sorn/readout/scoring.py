@@ -5,21 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled import Array, kernel, squared_length
+from ..constants import Constants
 from ..search.index import ClassMeans, Index
 from . import vote
-
-# Once consolidated, a class's score is the regression's and the vote's, at these weights.
-REGRESSION_WEIGHT, VOTE_WEIGHT = 1.5, 0.45
-# Class means steady a class that has few examples. They count for
-# MEAN_WEIGHT · (d² to the nearest resonator / d² to the nearest mean) ** MEAN_FADE, and so fall
-# silent where classes have several modes, and for a sample that was taught.
-MEAN_WEIGHT = 0.2
-MEAN_FADE = 6.0
-MEAN_SHARPNESS = 16.0
-MOST_MEAN_RATIO = 1.5
-# Scores are divided by (n / (n + PLENTY)) ** RARITY_POWER for a class of n samples.
-RARITY_POWER = 0.6
-PLENTY = 500.0
 
 
 class Evidence(NamedTuple):
@@ -76,24 +64,24 @@ def _mean_distances(
 def gather(
     index: Index,
     queries: Array,
+    constants: Constants,
     products: Array | None = None,
     without: Array | None = None,
 ) -> Evidence:
     """Evidence for projected queries. Query i is treated as if slot `without[i]` were not there."""
-    codebook, seen = index.codebook, index.projected
-    slots = codebook.arrays.slots
-    voters, distances = index.nearest(queries, vote.VOTERS, products, without)
-    weights = vote.voter_weights(seen.vectors, slots, index.metric.spread_gain, voters, distances)
-    if codebook.half_life is not None:
-        weights *= codebook.freshness(voters)
+    slots, gain = index.slots, index.metric.spread_gain
+    voters, distances = index.nearest(queries, constants.voters, products, without)
+    weights = vote.voter_weights(index.vectors, slots, gain, voters, distances, constants)
+    if index.half_life is not None:
+        weights *= index.freshness(voters, constants.most_half_lives)
     votes = vote.tally(slots, voters, weights, len(index.classes.weights))
     own = (_NO_LABELS, _NO_WEIGHTS)
     if without is not None:
-        own = (seen.labels[without], slots["weight"][without])
+        own = (slots["label"][without].astype(np.int64), slots["weight"][without])
     exact = queries.astype(np.float64)
     products = exact @ index.classes.sums.T
     to_means, angles = _mean_distances(exact, products, index.classes, index.origin, *own)
-    angles = angles if codebook.on_grid else to_means
+    angles = angles if index.on_grid else to_means
     return Evidence(voters, distances, weights, votes, to_means, angles)
 
 
@@ -108,17 +96,15 @@ def _blend(
     angles: Array,
     class_samples: Array,
     mean_weight: float,
+    constants: Constants,
 ) -> tuple[Array, Array, Array]:
-    shares, support, nearest_mean = (
-        np.zeros(scores.shape),
-        np.empty(len(scores)),
-        np.empty(len(scores)),
-    )
+    shares = np.zeros(scores.shape)
+    support, nearest_mean = np.empty(len(scores)), np.empty(len(scores))
     rarity = np.empty(len(class_samples))
     for label, samples in enumerate(class_samples):
-        rarity[label] = (1 + PLENTY / max(samples, 1.0)) ** RARITY_POWER
+        rarity[label] = (1 + constants.plenty / max(samples, 1.0)) ** constants.rarity_power
     # Means that are trusted more also speak more firmly.
-    sharpness = MEAN_SHARPNESS * (mean_weight / MEAN_WEIGHT) ** 0.25
+    sharpness = constants.mean_sharpness * (mean_weight / constants.mean_weight) ** 0.25
     for i in range(len(scores)):
         row, best_angle = shares[i], angles[i].min() + 1e-200
         support[i], nearest_mean[i] = scores[i].max(), to_means[i].min()
@@ -126,8 +112,8 @@ def _blend(
             exponent = sharpness * (1 - angles[i, label] / best_angle)
             if exponent > -30:
                 row[label] = np.exp(exponent)
-        ratio = min(distances[i, 0] / (nearest_mean[i] + 1e-200), MOST_MEAN_RATIO)
-        weight = (mean_weight * ratio**MEAN_FADE + 1e-9) / row.sum()
+        ratio = min(distances[i, 0] / (nearest_mean[i] + 1e-200), constants.most_mean_ratio)
+        weight = (mean_weight * ratio**constants.mean_fade + 1e-9) / row.sum()
         for label in range(len(row)):
             row[label] = (scores[i, label] + weight * row[label]) * rarity[label]
         total = row.sum()
@@ -137,12 +123,18 @@ def _blend(
 
 
 def blend(
-    evidence: Evidence, class_samples: Array, mean_weight: float, regression: Array | None = None
+    evidence: Evidence,
+    class_samples: Array,
+    mean_weight: float,
+    constants: Constants,
+    regression: Array | None = None,
 ) -> Scores:
-    scores, distances = evidence.votes, evidence.distances
+    _, distances, _, scores, to_means, angles = evidence
     if regression is not None:
-        scores = REGRESSION_WEIGHT * np.maximum(regression, 0) + VOTE_WEIGHT * scores
+        scores = (
+            constants.regression_weight * np.maximum(regression, 0) + constants.vote_weight * scores
+        )
     shares, support, nearest_mean = _blend(
-        scores, distances, evidence.mean_distances, evidence.mean_angles, class_samples, mean_weight
+        scores, distances, to_means, angles, class_samples, mean_weight, constants
     )
     return Scores(shares, support, distances[:, 0], nearest_mean)

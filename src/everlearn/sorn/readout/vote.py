@@ -8,29 +8,23 @@ import numpy as np
 
 from ...compiled import Array, inlined, kernel, part
 from ..codebook.growth import CORRECTION
+from ..constants import Constants
 
-VOTERS = 32
-# The kernel is exp(−SHARPNESS · d² / a mean d²).
-SHARPNESS = 2.0
-# The noise of one sample's label. A resonator's is this over its weight.
-LABEL_NOISE = 0.4
-CORRECTION_TRUST = 30.0
-# Keeps the equations well conditioned, however heavy a resonator is.
-_LEAST_NOISE = 3e-3
-_MOST_BLUR = 2.0
 _TILE = 4
 
 
 @part
-def blur_and_noise(slots: Array, slot: int, falloff: float) -> tuple[float, float]:
+def blur_and_noise(
+    slots: Array, slot: int, falloff: float, constants: Constants
+) -> tuple[float, float]:
     """How far a resonator's spread lowers its samples' mean kernel value, and its label noise.
 
     `falloff` is the kernel's exponent for a unit of spread.
     """
     own = slots[slot]
-    blur = np.exp(-min(falloff * own.spread / own.weight, _MOST_BLUR))
-    trust = own.weight * (CORRECTION_TRUST if own.role == CORRECTION else 1.0)
-    return blur, max(LABEL_NOISE / (trust * blur * blur), _LEAST_NOISE)
+    blur = np.exp(-min(falloff * own.spread / own.weight, constants.most_blur))
+    trust = own.weight * (constants.correction_trust if own.role == CORRECTION else 1.0)
+    return blur, max(constants.label_noise / (trust * blur * blur), constants.least_noise)
 
 
 @part
@@ -83,7 +77,12 @@ def _products(rows: Array, out: Array) -> None:
 
 @kernel
 def voter_weights(
-    vectors: Array, slots: Array, spread_gain: float, voters: Array, distances: Array
+    vectors: Array,
+    slots: Array,
+    spread_gain: float,
+    voters: Array,
+    distances: Array,
+    constants: Constants,
 ) -> Array:
     """The weight of each query's voters. Some are negative."""
     count = voters.shape[1]
@@ -94,7 +93,7 @@ def voter_weights(
     products = np.empty((padded, padded), np.float32)
     for query in range(len(voters)):
         near, values = voters[query], weights[query]
-        gamma = SHARPNESS / max(distances[query].mean(), 1e-300)
+        gamma = constants.sharpness / max(distances[query].mean(), 1e-300)
         # From the nearest voter, so that the products lose nothing to a common offset.
         for i in range(count):
             offset, vector, first = offsets[i], vectors[near[i]], vectors[near[0]]
@@ -107,7 +106,7 @@ def voter_weights(
             row, own = matrix[i], products[i]
             for j in range(count):
                 row[j] = _falloff(gamma * max(norms[i] + norms[j] - 2 * own[j], 0.0))
-            blurs[i], noise = blur_and_noise(slots, near[i], gamma * spread_gain)
+            blurs[i], noise = blur_and_noise(slots, near[i], gamma * spread_gain, constants)
             row[i] = 1 + noise
             values[i] = _falloff(gamma * distances[query, i])
         _solve_in_place(matrix, values)

@@ -1,11 +1,13 @@
 """A codebook's resonators and class means in the metric's space, ready to be searched."""
 
-from typing import NamedTuple
+import copy
+from typing import Any, NamedTuple, Self
+from weakref import WeakSet
 
 import numpy as np
 
 from ...compiled import Array, aligned_zeros, kernel, part, squared_length
-from ..codebook.growth import NONE, Arrays
+from ..codebook.growth import NONE, SLOT, Arrays
 from ..codebook.resonators import Codebook
 from ..simd import GROUP, GROUPS_A_STEP, PANEL
 from . import matrices, nearest
@@ -20,8 +22,7 @@ class Projected(NamedTuple):
     """A row for each slot, as it was when last seen."""
 
     versions: Array
-    labels: Array
-    weights: Array
+    slots: Array
     vectors: Array
     norms: Array  # squared
     lengths: Array
@@ -49,7 +50,7 @@ def _differing(old: Array, new: Array) -> Array:
 
 @part
 def _count_in(classes: ClassMeans, seen: Projected, slot: int, sign: float) -> None:
-    label, weight = seen.labels[slot], sign * seen.weights[slot]
+    label, weight = seen.slots[slot].label, sign * seen.slots[slot].weight
     classes.weights[label] += weight
     total, vector = classes.sums[label], seen.vectors[slot]
     for j in range(len(total)):
@@ -65,9 +66,9 @@ def _catch_up(
     coded = np.empty(vectors.shape[1], np.uint8)
     for slot in _differing(seen_versions, versions):
         _count_in(classes, seen, slot, -1.0)
-        changed[seen.labels[slot]] = changed[slots[slot].label] = True
+        changed[seen.slots[slot].label] = changed[slots[slot].label] = True
         seen_versions[slot] = versions[slot]
-        seen.labels[slot], seen.weights[slot] = slots[slot].label, slots[slot].weight
+        seen.slots[slot] = slots[slot]
         project_row(book.means, slot, metric[0], metric[1], metric[2], vectors[slot])
         seen.norms[slot] = squared_length(vectors[slot])
         seen.lengths[slot] = np.sqrt(seen.norms[slot])
@@ -88,18 +89,17 @@ def _catch_up(
 
 
 class Index:
-    """A cache: what it holds follows from the codebook and the metric alone."""
+    """A copy of all that answers need of a codebook. Learning leaves it alone."""
 
     def __init__(self, codebook: Codebook, metric: Metric, classes: int):
-        self.codebook, self.metric = codebook, metric
-        self.layout, self._step = codebook.layout, NONE
+        self.metric, self.on_grid, self.layout = metric, codebook.on_grid, codebook.layout
+        self.readers: WeakSet[Any] = WeakSet()  # while it has any, it must not change
         capacity, width = codebook.arrays.means.shape
         groups = -(-width // (GROUP * GROUPS_A_STEP)) * GROUPS_A_STEP
         unseen = np.where(np.arange(capacity) < codebook.size, NONE, codebook.arrays.versions)
         self.projected = Projected(
             versions=unseen,
-            labels=np.zeros(capacity, np.int64),
-            weights=np.zeros(capacity),
+            slots=np.zeros(capacity, SLOT),
             vectors=aligned_zeros((capacity, width), np.float32),
             norms=np.zeros(capacity, np.float32),
             lengths=np.zeros(capacity, np.float32),
@@ -109,19 +109,41 @@ class Index:
         )
         self.classes = ClassMeans(np.zeros((classes, width)), *np.zeros((3, classes)))
         self.origin = metric.project(np.zeros((1, width), codebook.means.dtype))[0].astype(float)
-        self.catch_up(classes)
+        self.catch_up(codebook, classes)
 
-    def catch_up(self, classes: int) -> None:
+    def is_current(self, codebook: Codebook, classes: int) -> bool:
+        """Given that the codebook's layout is the same."""
+        now = codebook.step, codebook.half_life, classes
+        return now == (self.step, self.half_life, len(self.classes.weights))
+
+    def catch_up(self, codebook: Codebook, classes: int) -> None:
         """Project whatever has been learned since the last call."""
         if added := classes - len(self.classes.weights):
             self.classes = ClassMeans(
                 *(np.concatenate([old, np.zeros((added, *old.shape[1:]))]) for old in self.classes)
             )
-        if self._step == self.codebook.step:
-            return
-        self._step = self.codebook.step
+        self.step, self.size, self.half_life = codebook.step, codebook.size, codebook.half_life
         metric = self.metric.centre, self.metric.scale, self.metric.whitener
-        _catch_up(self.codebook.arrays, self.projected, self.classes, metric, self.origin)
+        _catch_up(codebook.arrays, self.projected, self.classes, metric, self.origin)
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.projected = Projected._make(aligned_zeros(a.shape, a.dtype) for a in self.projected)
+        for theirs, own in zip(twin.projected, self.projected, strict=True):
+            theirs[:] = own
+        twin.classes, twin.readers = copy.deepcopy(self.classes), WeakSet()
+        return twin
+
+    def freshness(self, slots: Array, most_half_lives: float) -> Array:
+        """From 1 for a resonator that has just had a sample, halving with each half-life."""
+        if self.half_life is None:
+            return np.ones(slots.shape)
+        age = (self.step - self.slots["last_seen"][slots]) / self.half_life
+        return np.asarray(0.5 ** np.minimum(age, most_half_lives))
+
+    @property
+    def slots(self) -> Array:
+        return self.projected.slots[: self.size]
 
     @property
     def class_means(self) -> Array:
@@ -129,7 +151,7 @@ class Index:
 
     @property
     def vectors(self) -> Array:
-        return self.projected.vectors[: self.codebook.size]
+        return self.projected.vectors[: self.size]
 
     def nearest(
         self,
@@ -142,7 +164,7 @@ class Index:
 
         A caller that has the queries' dot products with `vectors` can give them to save time.
         """
-        seen, size = self.projected, self.codebook.size
+        seen, size = self.projected, self.size
         count, passed = (
             min(count, size - (without is not None)),
             _NOBODY if without is None else without,

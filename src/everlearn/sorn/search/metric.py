@@ -7,9 +7,8 @@ from scipy import linalg, sparse
 
 from ...compiled import Array, kernel, part
 from ..codebook.resonators import Codebook
+from ..codebook.scaling import tamed
 
-# The share of the identity in the covariance, given plenty of data. It rises to 1 with none.
-SHRINKAGE = 0.6
 _FARTHEST = np.float32(1e15)
 
 
@@ -54,20 +53,22 @@ class Metric:
         return _project(rows, self.centre, self.scale, self.whitener)
 
     @classmethod
-    def fit(cls, codebook: Codebook) -> "Metric":
+    def fit(cls, codebook: Codebook, shrinkage: float) -> "Metric":
         """The scatter within classes is derived from the resonators each time, which keeps it
         right after `forget`, `rename` and `merge`."""
         width, slots, scale = codebook.width, codebook.slots, codebook.arrays.scale.copy()
-        residuals, centre = _residuals(codebook.means, slots, scale)
-        centre = centre.astype(np.float32)
+        means = tamed(codebook.means)
+        # From one of them, so that a constant column is exactly 0, however large it is.
+        residuals, offset = _residuals(np.subtract(means, means[0], dtype=float), slots, scale)
+        centre = (means[0] + offset).astype(codebook.arrays.lost.dtype)
         scatter = residuals.T @ residuals
         if codebook.has_joined:
             scatter += codebook.scatter() * scale * scale[:, None]
         total = np.trace(scatter)
         freedom = slots["weight"].sum() - len(np.unique(slots["label"]))
-        if freedom <= 0 or total <= 1e-24 * np.square(centre * scale, dtype=float).sum() + 1e-100:
+        if freedom <= 0 or total <= 1e-24 * np.square(offset * scale).sum() + 1e-100:
             return cls(centre, scale, np.eye(width, dtype=np.float32), 1.0, 0.0)
-        trust = (1 - SHRINKAGE) * freedom / (freedom + width)
+        trust = (1 - shrinkage) * freedom / (freedom + width)
         influence = trust * width / total
         scatter *= influence
         scatter[np.diag_indices(width)] += 1 - trust
@@ -79,9 +80,9 @@ class Metric:
         return cls(centre, scale, whitener, float(np.clip(gain, 0, 1)), float(influence))
 
 
-def _residuals(means: Array, slots: Array, scale: Array) -> tuple[Array, Array]:
-    """Scaled rows whose outer products sum to the resonators' scatter about their class means."""
-    labels, weights, residuals = slots["label"], slots["weight"], means.astype(np.float64)
+def _residuals(residuals: Array, slots: Array, scale: Array) -> tuple[Array, Array]:
+    """Turns means into rows whose outer products sum to their scatter about their class means."""
+    labels, weights = slots["label"], slots["weight"]
     sums = sparse.csr_array((weights, (labels, np.arange(len(labels))))) @ residuals
     residuals -= (sums / np.maximum(np.bincount(labels, weights), 1e-300)[:, None])[labels]
     residuals *= scale

@@ -8,15 +8,11 @@ import numpy as np
 
 from ...encoders.decoding import is_picture_name
 from ...errors import ContentError, InputError
+from ...kinds import KINDS, TEXTS, VECTORS, Kind
 from ..samples import Reading
 from . import names, numbers
 
-_MODEL_KINDS = {
-    "texts": "texts",
-    "pictures": "pictures",
-    "vectors": "vectors",
-    "numbers": "vectors",
-}
+_MODEL_KINDS = {**KINDS, "numbers": VECTORS}
 
 
 class Roles(NamedTuple):
@@ -25,7 +21,7 @@ class Roles(NamedTuple):
     label: int | None
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         return _MODEL_KINDS[self.content]
 
 
@@ -86,7 +82,7 @@ class RoleFinder:
         free = [column for column in free if not names.is_bookkeeping(column.name)]
         label = label or self._find_label(free, False)
         if text:
-            usual = text.content in ("pictures", "vectors") and reading.model_kind != "texts"
+            usual = text.content in ("pictures", "vectors") and reading.model_kind != TEXTS
             return self._roles(text.content if usual else "texts", [text], label)
         return self._roles(*self._find_inputs([c for c in free if c != label]), label)
 
@@ -170,15 +166,15 @@ class RoleFinder:
         familiar = self._familiar(
             [c for c in free if c.content in ("texts", "numbers", "nothing")], names.TEXT_NAMES
         )
-        if len(of["numbers"]) > 1 or kind == "vectors":
+        if len(of["numbers"]) > 1 or kind == VECTORS:
             familiar = [column for column in familiar if column.content == "texts"]
         candidates = [("texts", column) for column in familiar]
         candidates += [(c.content, c) for c in of["pictures"] + of["vectors"]]
-        if len(fitting := [pair for pair in candidates if kind in (None, pair[0])]) == 1:
+        if len(fitting := [pair for pair in candidates if kind in (None, KINDS[pair[0]])]) == 1:
             return fitting[0][0], [fitting[0][1]]
         if fitting:
             raise self._unclear(f"the inputs could be in any of {_listed([c for _, c in fitting])}")
-        if len(of["texts"]) == 1 and (kind == "texts" or not of["numbers"]):
+        if len(of["texts"]) == 1 and (kind == TEXTS or not of["numbers"]):
             return "texts", of["texts"]
         aside = (*names.LABEL_NAMES, *([names.REMARK_NAMES] if len(of["numbers"]) > 1 else []))
         words = [column for column in of["texts"] if not self._familiar([column], aside)]

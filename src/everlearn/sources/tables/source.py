@@ -13,7 +13,7 @@ import numpy as np
 
 from ...errors import ContentError
 from ...limits import MAX_TEXT_CHARACTERS, MAX_WIDTH
-from ..samples import BATCH_SIZES, Batch, Reading, Source
+from ..samples import Batch, Reading, Source
 from . import numbers
 from .columns import RoleFinder, Roles
 
@@ -64,7 +64,7 @@ def table_source(table: Table, reading: Reading) -> Source:
     wanted = roles.inputs + ([] if roles.label is None else [roles.label])
 
     def batches() -> Iterator[Batch]:
-        for chunk in table.chunks(wanted, BATCH_SIZES[roles.kind]):
+        for chunk in table.chunks(wanted, roles.kind.batch_size):
             yield _batch(table, roles, chunk, decimal)
 
     return Source(str(table.path), roles.kind, batches, table.size, columns)
@@ -113,7 +113,7 @@ def _is_blank(cell: Any) -> bool:
 def _batch(table: Table, roles: Roles, chunk: Chunk, decimal: str) -> Batch:
     places = [f"{table.path}:{number}" for number in chunk.numbers]
     inputs, labels, causes = chunk.columns[: len(roles.inputs)], None, {}
-    if roles.kind != "vectors":
+    if roles.kind.encoded:
         causes = {row: "has no input" for row, cell in enumerate(inputs[0]) if _is_blank(cell)}
     if roles.label is not None:
         cells = chunk.columns[-1]

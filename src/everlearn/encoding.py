@@ -1,0 +1,147 @@
+"""An encoder in front of an estimator: what `Model` and `Watcher` share."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from itertools import count
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from . import encoders, kinds
+from .compiled import Array
+from .encoders.resolve import relocate, resolve
+from .encoders.spec import VECTORS, EncoderSpec
+from .errors import EverlearnError, InputError, MissingExtraError
+from .progress import progress
+from .settings import require_choice
+from .store import ModelStore, PathLike, Stored
+
+
+class Encoding:
+    _ESTIMATOR: ClassVar[type]
+    _loading = threading.Lock()
+
+    def __init__(
+        self,
+        encoder: str | os.PathLike[str] | EncoderSpec = "dinov2-small",
+        device: str | None = None,
+        *,
+        precision: str = "auto",
+        **settings: Any,
+    ):
+        require_choice("precision", precision, encoders.PRECISIONS)
+        self._estimator = self._ESTIMATOR(**settings)
+        self._estimator.checked_settings()
+        self.encoder = encoder if isinstance(encoder, EncoderSpec) else resolve(encoder)
+        self.device, self.precision = device, precision
+        self._network: encoders.Encoder | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy loads the encoder again when it needs it."""
+        return {**vars(self), "_network": None}
+
+    @property
+    def kind(self) -> kinds.Kind:
+        """Of its inputs."""
+        return kinds.KINDS[self.encoder.kind]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self._estimator.get_params())
+
+    @property
+    def scaling(self) -> str:
+        return str(self._estimator.scaling)
+
+    @property
+    def width(self) -> int | None:
+        """Of its vectors, once it has learned any."""
+        return getattr(self._estimator, "n_features_in_", None)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of its vectors' columns, if they have any."""
+        return list(getattr(self._estimator, "feature_names_in_", ()))
+
+    @columns.setter
+    def columns(self, names: list[str]) -> None:
+        self._estimator.feature_names_in_ = np.array(names, dtype=object)
+
+    def configure(self, settings: Mapping[str, Any]) -> Self:
+        """Change some settings."""
+        self._estimator.set_params(**settings).checked_settings()
+        return self
+
+    def network(self) -> encoders.Encoder:
+        """The encoder's, which is loaded on first use."""
+        if not self._network:
+            with self._loading:
+                chosen = self.encoder, self.device, self.precision
+                self._network = self._network or self.kind.load(*chosen)
+        return self._network
+
+    def embed(
+        self, inputs: Any, on_unreadable: Callable[[int, EverlearnError], None] | None = None
+    ) -> Array:
+        """A float32 row for each input.
+
+        With `on_unreadable`, a bad picture or text gets no row: its place and its error are passed
+        to that function.
+        """
+        if not len(inputs := self.kind.many(inputs)):
+            raise InputError("there are no inputs")
+        if not self.kind.encoded:
+            return np.asarray(self._features(inputs), np.float32)
+        network, parts, places = self.network(), [], count()
+        # Those who handle errors themselves also show their own progress.
+        shown = len(inputs) > self.kind.batch_size and not on_unreadable
+        with progress("Encoding", len(inputs), shown) as advance:
+            for batch in self.kind.prepared(network, inputs):
+                ready = []
+                for prepared, place in zip(batch, places, strict=False):
+                    if not isinstance(prepared, EverlearnError):
+                        ready.append(prepared)
+                    elif on_unreadable and not isinstance(prepared, MissingExtraError):
+                        on_unreadable(place, prepared)
+                    else:
+                        prepared.args = (f"{prepared} (input {place}, counting from 0)",)
+                        raise prepared
+                parts += [network.encode(ready)] if ready else []
+                advance(len(batch))
+        return np.concatenate(parts) if parts else np.zeros((0, 0), np.float32)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file, atomically. The encoder is named, not included."""
+        ModelStore(path).save(self.stored())
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        encoder: str | os.PathLike[str] | None = None,
+        device: str | None = None,
+        precision: str = "auto",
+    ) -> Self:
+        """Read a saved model. `encoder` gives a new place for the same encoder."""
+        stored = (store := ModelStore(path)).load(cls._ESTIMATOR)
+        with store.interpreting():
+            spec = EncoderSpec(**stored.notes["encoder"] or asdict(VECTORS))
+            require_choice("its kind of input", spec.kind, kinds.KINDS)
+        spec = spec if encoder is None else relocate(spec, encoder, path)
+        model = cls(spec, device, precision=precision)
+        with store.interpreting():
+            model._restore(stored)
+        return model
+
+    def stored(self) -> Stored:
+        """What a `ModelStore` keeps of it."""
+        return Stored(self._estimator, {"encoder": asdict(self.encoder)})
+
+    def _restore(self, stored: Stored) -> None:
+        self._estimator = stored.estimator
+
+    def _features(self, inputs: Any) -> Any:
+        encoded = self.kind.encoded
+        return self.embed(inputs) if encoded else kinds.VECTORS.features(inputs, self.columns)

@@ -1,0 +1,267 @@
+"""An estimator as named arrays and JSON values, and back. docs/model-file.md describes them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..compiled import Array
+from ..labels import LabelTable, as_label
+from ..sorn.codebook.growth import CORRECTION, KEPT_FIELDS, NONE, SLOT
+from ..sorn.codebook.links import Links
+from ..sorn.codebook.resonators import Codebook
+from ..sorn.codebook.scaling import UNIT_GRID
+from ..sorn.codebook.sequence import LinkedCodebook
+from ..sorn.codebook.unlabelled import UnlabelledCodebook
+from ..sorn.estimators.checks import InOrder
+from ..sorn.estimators.classifier import ResonatorClassifier
+from ..sorn.estimators.network import ResonatorNetwork
+from ..sorn.learner import Learner
+from ..sorn.readout.calibration import Calibration, Tuning
+from ..sorn.readout.predictor import Consolidation
+from ..sorn.readout.regression import Regression
+from ..sorn.search.metric import Metric
+from .format import State
+from .journal import Change
+
+KINDS: dict[str, type] = {"classifier": ResonatorClassifier, "network": ResonatorNetwork}
+NOTES = ("encoder", "surprises")
+_CALIBRATED = ("mean_weight", "sharpness", "mean_reliance")
+
+
+def name_of(kind: type) -> str:
+    return next(name for name, base in KINDS.items() if issubclass(kind, base))
+
+
+def lineage(estimator: Any) -> frozenset[str]:
+    return getattr(getattr(estimator, "learner_", None), "lineage", frozenset())
+
+
+def apply(change: Change, classifier: ResonatorClassifier) -> None:
+    if change.vectors is None:
+        (classifier.forget if change.kind == "forget" else classifier.rename)(*change.labels)
+    else:
+        teach = classifier.correct if change.kind == "correct" else classifier.partial_fit
+        teach(InOrder(change.vectors), change.labels)
+
+
+def summary(classifier: ResonatorClassifier, compare: bool) -> dict[str, Any]:
+    with classifier.unchanging():
+        classes = [asdict(summary) for summary in classifier.summarise_classes(compare)]
+        return {
+            "samples": sum(summary["samples"] for summary in classes),
+            "unlabelled": getattr(classifier, "n_unlabelled_", 0),
+            "resonators": getattr(classifier, "n_resonators_", 0),
+            "readout": classifier.readout_ if classes else "vote",
+            "classes": classes,
+        }
+
+
+def dump(estimator: Any, notes: Mapping[str, Any]) -> State:
+    """Its arrays are the estimator's own, and change with it."""
+    settings, names = estimator.checked_settings(), getattr(estimator, "feature_names_in_", None)
+    values = {
+        "kind": name_of(type(estimator)),
+        **notes,
+        "settings": {name: np.asarray(settings[name]).tolist() for name in sorted(settings)},
+        "width": getattr(estimator, "n_features_in_", None),
+        "columns": None if names is None else list(names),
+    }
+    state = State({}, values)
+    if isinstance(estimator, ResonatorClassifier):
+        values["summary"] = summary(estimator, compare=True)
+        if estimator.learner_:
+            _dump_learner(estimator.learner_, state)
+    elif codebook := estimator.codebook_:
+        values["constants"] = codebook.constants._asdict()
+        _dump_codebook(codebook, state, "codebook")
+        state.arrays.update({f"links.{n}": a for n, a in _in_use(codebook)._asdict().items()})
+    return state
+
+
+def restore(kind: type, state: State) -> Any:
+    estimator, values = kind(**state.values["settings"]), state.values
+    settings = estimator.checked_settings()
+    if values["width"] is None:
+        return estimator
+    estimator.n_features_in_ = width = int(values["width"])
+    if values["columns"] is not None:
+        estimator.feature_names_in_ = np.array(values["columns"], dtype=object)
+    if isinstance(estimator, ResonatorClassifier):
+        estimator.learner_ = _restore_learner(Learner(width, settings), state)
+    else:
+        codebook = LinkedCodebook(width, estimator.max_resonators, estimator.scaling)
+        estimator.codebook_ = _restore_links(codebook, state)
+    estimator.checked_settings()
+    return estimator
+
+
+def _restore_constants(usual: Any, state: State) -> Any:
+    stored = state.values["constants"]
+    constants = usual._make(type(value)(stored[name]) for name, value in usual._asdict().items())
+    if not all(0 < value < 1e4 for value in constants):
+        raise ValueError("its constants are out of range")
+    return constants
+
+
+def _dump_learner(learner: Learner, state: State) -> None:
+    arrays, values, _ = state
+    values.update(labels=learner.labels.labels, lineage=sorted(learner.lineage))
+    values["constants"], arrays["class_samples"] = (
+        learner.constants._asdict(),
+        learner.class_samples,
+    )
+    _dump_codebook(learner.codebook, state, "codebook")
+    if learner.pool:
+        _dump_codebook(learner.pool, state, "pool")
+    if learner.codebook.size:
+        _dump_metric(learner.tuning.metric, state)
+        _dump_calibration(learner.tuning.calibration, state, "vote")
+    if solved := learner.consolidation:
+        _dump_calibration(solved.calibration, state, "regression")
+        values["regression"]["gamma"] = solved.regression.gamma
+        arrays["regression.weights"] = solved.regression.weights
+        if solved.regression.centres is not None:
+            arrays["regression.centres"] = solved.regression.centres
+
+
+def _restore_learner(learner: Learner, state: State) -> Learner:
+    values, codebook = state.values, learner.codebook
+    learner.labels = labels = LabelTable(map(as_label, values["labels"]))
+    learner.lineage = frozenset(values["lineage"])
+    learner.constants = _restore_constants(learner.constants, state)
+    learner.class_samples = state.array("class_samples", len(labels)).astype(np.float64)
+    if "pool" in values:
+        _restore_codebook(learner.open_pool(), state, "pool", 1)
+    _restore_codebook(codebook, state, "codebook", len(labels))
+    if size := codebook.size:
+        metric = _restore_metric(state, codebook.width, codebook.arrays.lost.dtype)
+        learner.tuning = Tuning.ready(metric, _restore_calibration(state, "vote"))
+    if "regression" in values:
+        if (centres := state.arrays.get("regression.centres")) is not None:
+            size, dtype = len(centres), codebook.means.dtype
+            centres = state.array("regression.centres", size, codebook.width).astype(dtype)
+        weights = state.array("regression.weights", size, len(labels))
+        solved = Regression(float(values["regression"]["gamma"]), weights, centres)
+        learner.consolidation = Consolidation(solved, _restore_calibration(state, "regression"))
+    return learner
+
+
+def _in_use(codebook: LinkedCodebook) -> Links:
+    return Links._make([*(a[: codebook.size] for a in codebook.links[:4]), codebook.links.misses])
+
+
+def _restore_links(codebook: LinkedCodebook, state: State) -> LinkedCodebook:
+    codebook.constants = _restore_constants(codebook.constants, state)
+    _restore_codebook(codebook, state, "codebook", 1)
+    for name, array in _in_use(codebook)._asdict().items():
+        array[:] = state.array(f"links.{name}", *array.shape)
+    targets, counts = codebook.links.targets, codebook.links.counts
+    sound = np.where(targets == NONE, counts == 0, (targets >= 0) & (targets < codebook.size))
+    if not (codebook.size and sound.all()):
+        raise ValueError("its links are out of range")
+    return codebook
+
+
+def _dump_codebook(codebook: Codebook, state: State, name: str) -> None:
+    on_grid = codebook.on_grid
+    for field in KEPT_FIELDS:
+        state.deflate(f"{name}.{field}", codebook.slots[field])
+    arrays = {"means": _pack_12_bits(codebook.means) if on_grid else codebook.means}
+    arrays["scale"] = codebook.arrays.scale
+    if codebook.has_joined and isinstance(codebook, UnlabelledCodebook):
+        arrays["column_scatter"] = codebook.scatter()
+    elif codebook.has_joined:
+        scatter = _lower_triangle(codebook.scatter())
+        arrays["scatter"] = scatter.astype(np.float32) if on_grid else scatter
+    state.arrays.update({f"{name}.{key}": array for key, array in arrays.items()})
+    state.values[name] = {
+        "step": codebook.step,
+        "horizon": float(codebook.clock["horizon"]),
+        "tolerance": float(codebook.clock["tolerance"]),
+        "half_life": None if codebook.half_life is None else float(codebook.half_life),
+        "last_upkeep": codebook.last_upkeep,
+        "upkeep_interval": codebook.upkeep_interval,
+    }
+
+
+def _restore_codebook(codebook: Codebook, state: State, name: str, labels: int) -> None:
+    values, width = state.values[name], codebook.width
+    size = len(state.arrays[f"{name}.means"])
+    slots = np.zeros(size, SLOT)
+    for field in KEPT_FIELDS:
+        slots[field] = state.inflated(f"{name}.{field}", slots[field].dtype, *slots[field].shape)
+    sound = (slots["label"] >= 0) & (slots["label"] < labels) & (slots["weight"] > 0)
+    sound &= (slots["role"] >= 0) & (slots["role"] <= CORRECTION)
+    if codebook.on_grid:
+        means = _unpack_12_bits(state.array(f"{name}.means", size, (width + 1) // 2, 3), width)
+    else:
+        means = state.array(f"{name}.means", size, width)
+    if not sound.all() or size > codebook.budget or not np.isfinite(means).all():
+        raise ValueError("its resonators are out of range")
+    codebook.install(means, slots)
+    codebook.arrays.scale[:] = state.array(f"{name}.scale", width)
+    if isinstance(codebook, UnlabelledCodebook):
+        if f"{name}.column_scatter" in state.arrays:
+            codebook.hidden_scatter = state.array(f"{name}.column_scatter", width).astype(float)
+    elif f"{name}.scatter" in state.arrays:
+        lower = _from_lower_triangle(state, f"{name}.scatter", width, np.float64)
+        codebook.hidden_scatter = lower + np.tril(lower, -1).T
+    for counter in ("step", "horizon", "tolerance"):
+        codebook.clock[counter] = values[counter]
+    codebook.take_repeats()
+    codebook.half_life = values["half_life"] and float(values["half_life"])
+    codebook.last_upkeep = int(values["last_upkeep"])
+    codebook.upkeep_interval = float(values["upkeep_interval"])
+
+
+def _dump_metric(metric: Metric, state: State) -> None:
+    state.values["metric"] = {"spread_gain": metric.spread_gain, "influence": metric.influence}
+    state.arrays["metric.centre"], state.arrays["metric.scale"] = metric.centre, metric.scale
+    state.arrays["metric.whitener"] = _lower_triangle(metric.whitener).astype(np.float16)
+
+
+def _restore_metric(state: State, width: int, dtype: np.dtype[Any]) -> Metric:
+    values = state.values["metric"]
+    return Metric(
+        centre=state.array("metric.centre", width).astype(dtype),
+        scale=state.array("metric.scale", width).astype(np.float32),
+        whitener=_from_lower_triangle(state, "metric.whitener", width, np.float32),
+        spread_gain=float(values["spread_gain"]),
+        influence=float(values["influence"]),
+    )
+
+
+def _dump_calibration(calibration: Calibration, state: State, name: str) -> None:
+    state.values[name] = {field: getattr(calibration, field) for field in _CALIBRATED}
+    state.arrays[f"{name}.known_novelties"] = calibration.known_novelties
+
+
+def _restore_calibration(state: State, name: str) -> Calibration:
+    weight, sharpness, reliance = (float(state.values[name][field]) for field in _CALIBRATED)
+    return Calibration(weight, sharpness, reliance, state.arrays[f"{name}.known_novelties"].ravel())
+
+
+def _lower_triangle(matrix: Array) -> Array:
+    return np.asarray(matrix[np.tri(len(matrix), dtype=bool)])
+
+
+def _from_lower_triangle(state: State, name: str, width: int, dtype: type) -> Array:
+    matrix: Array = np.zeros((width, width), dtype)
+    matrix[np.tri(width, dtype=bool)] = state.array(name, width * (width + 1) // 2)
+    return matrix
+
+
+def _pack_12_bits(means: Array) -> Array:
+    """Two columns in three bytes, low byte first."""
+    codes = np.pad(means + UNIT_GRID, ((0, 0), (0, means.shape[1] % 2))).astype("<u4")
+    pairs = codes[:, ::2] | codes[:, 1::2] << 12
+    return np.ascontiguousarray(pairs[..., None].view(np.uint8)[..., :3])
+
+
+def _unpack_12_bits(packed: Array, width: int) -> Array:
+    pairs = np.pad(packed.astype(np.uint8), ((0, 0), (0, 0), (0, 1))).view("<u4")
+    codes = np.concatenate([pairs & 0xFFF, pairs >> 12], axis=2)
+    rows = codes.reshape(len(packed), 2 * packed.shape[1])[:, :width]
+    return np.asarray(rows.astype("i2") - UNIT_GRID)
