@@ -14,8 +14,8 @@ import pytest
 from sklearn.datasets import load_wine
 
 from benchmarks.servers import served
-from manual.records import ROOT
 from tests.synthetic import blobs, picture, picture_folder
+from tools.manual.records import ROOT
 
 _EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 

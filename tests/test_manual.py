@@ -3,9 +3,9 @@ import runpy
 
 import pytest
 
-from manual.pages import PAGES, filled
-from manual.records import ROOT
 from tests.pages import examples, run_examples
+from tools.manual.pages import PAGES, filled
+from tools.manual.records import ROOT
 
 # They need the published encoders or the data sets.
 REAL = {"README", "pictures", "text", "unlabelled", "serving", "bench"}
@@ -23,7 +23,7 @@ def test_the_examples_run(page, everlearn):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_generated_parts_are_current(page):
-    assert page.read_text("utf-8") == filled(page), "run `python -m manual`"
+    assert page.read_text("utf-8") == filled(page), "run `python -m tools.manual`"
 
 
 def test_the_readme_links_to_every_page():

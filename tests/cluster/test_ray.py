@@ -12,9 +12,9 @@ import ray.data
 from benchmarks.cluster import two_workers
 from everlearn import EverlearnError, Model, cluster
 from everlearn.cluster import shards
-from manual.records import ROOT
 from tests.pages import run_examples
 from tests.synthetic import blobs, picture_folder
+from tools.manual.records import ROOT
 
 
 @pytest.fixture(scope="module", autouse=True)

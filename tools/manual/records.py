@@ -5,7 +5,7 @@ from pathlib import Path
 
 from everlearn.bench import results
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 
 
 class Records:

@@ -1,1 +1,0 @@
-"""Writes the docs' tables and plots from docs/results.jsonl. Run it as `python -m manual`."""
