@@ -10,6 +10,7 @@ from .checkpoint import bytes_in
 from .guard import Guard
 
 _MOST_LAYERS_PLOTTED = 12
+_COLOURS = "#0072b2", "#d55e00", "#6b7280"  # most colour-blind readers can tell them apart
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,8 +60,6 @@ def of(
 def plot(history: list[tuple[int, dict[str, dict[str, int]]]], path: Any) -> Any:
     from matplotlib.figure import Figure
 
-    from ..report.plots import COLOURS, styled
-
     latest = {name: counts for name, counts in history[-1][1].items() if counts}
     names = list(latest)[:: len(latest) // _MOST_LAYERS_PLOTTED + 1]
     figure = Figure((7, 0.9 + 1.5 * len(names)), layout="constrained")
@@ -69,8 +68,10 @@ def plot(history: list[tuple[int, dict[str, dict[str, int]]]], path: Any) -> Any
         known = [(samples, layers[name]) for samples, layers in history if name in layers]
         curves = [[counts[key] for _, counts in known] for key in latest[name]]
         x = [samples for samples, _ in known]
-        axes.stackplot(x, curves, labels=list(latest[name]), colors=COLOURS, step="post")
-        styled(axes, "samples" if axes is panels[-1] else "", "count").margins(0)
+        axes.stackplot(x, curves, labels=list(latest[name]), colors=_COLOURS, step="post")
+        axes.set(xlabel="samples" if axes is panels[-1] else "", ylabel="count")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.margins(0)
         axes.set_title(f"layer {name}", loc="left", fontsize=10, parse_math=False)
     labelled = panels[0].get_legend_handles_labels()
     figure.legend(*labelled, loc="outside upper center", ncols=3, frameon=False)
