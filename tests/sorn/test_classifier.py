@@ -247,7 +247,7 @@ def test_one_extreme_row_costs_nothing(scaling, wild, place, label):
 
 def test_large_close_values_are_told_apart_whatever_came_first():
     x = np.append(0, 1.7e9 + np.arange(40.0))[:, None]
-    classifier = SORNClassifier(scaling="standard").fit(x, y := np.arange(41) // 10)
+    classifier = SORNClassifier(scaling="standard").fit(x, y := np.arange(9, 50) // 10)
     assert classifier.score(x[1:] + 0.1, y[1:]) > 0.9
 
 

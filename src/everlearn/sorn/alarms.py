@@ -75,7 +75,6 @@ def _usual_novelty(codebook: LinkedCodebook) -> float:
 
 
 def _variance(codebook: LinkedCodebook) -> float:
-    weights, means = codebook.slots["weight"], tamed(codebook.means)
-    points = (means - means[0]) * codebook.arrays.scale
+    weights, points = codebook.slots["weight"], tamed(codebook.arrays.points[: codebook.size])
     between = weights @ np.square(points - np.average(points, 0, weights)).sum(axis=1)
     return float((between + codebook.slots["spread"].sum()) / weights.sum())

@@ -169,7 +169,7 @@ def _dump_codebook(codebook: Codebook, state: State, name: str) -> None:
     for field in KEPT_FIELDS:
         state.deflate(f"{name}.{field}", codebook.slots[field])
     arrays = {"means": _pack_12_bits(codebook.means) if on_grid else codebook.means}
-    arrays["scale"] = codebook.arrays.scale
+    arrays.update(origin=codebook.arrays.origin, scale=codebook.arrays.scale)
     if codebook.has_joined and isinstance(codebook, UnlabelledCodebook):
         arrays["column_scatter"] = codebook.scatter()
     elif codebook.has_joined:
@@ -201,7 +201,7 @@ def _restore_codebook(codebook: Codebook, state: State, name: str, labels: int) 
     if not sound.all() or size > codebook.budget or not np.isfinite(means).all():
         raise ValueError("its resonators are out of range")
     codebook.install(means, slots)
-    codebook.arrays.scale[:] = state.array(f"{name}.scale", width)
+    codebook.set_columns(state.array(f"{name}.origin", width), state.array(f"{name}.scale", width))
     if isinstance(codebook, UnlabelledCodebook):
         if f"{name}.column_scatter" in state.arrays:
             codebook.hidden_scatter = state.array(f"{name}.column_scatter", width).astype(float)

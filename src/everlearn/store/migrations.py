@@ -32,9 +32,12 @@ def _from_1(state: State) -> None:
         means = arrays[f"{name}.means"]
         for field in _FIELDS_OF_1:
             state.deflate(f"{name}.{field}", arrays[f"{name}.{field}"])
-        state.deflate(f"{name}.signature", np.zeros((len(means), 4), np.uint64))
+        state.deflate(f"{name}.signature", np.zeros((len(means), 5), np.uint64))
+        arrays[f"{name}.origin"] = np.zeros(width)
         values[name]["tolerance"] = on_grid * width / (4 * 2048**2)
-        if len(means) and not on_grid:  # so that a sample still matches its rounded self
+        if len(means) and not on_grid:
+            arrays[f"{name}.origin"] += np.median(means, axis=0) + state.array("origin", width)
+            # So that a sample still matches its rounded self.
             sizes = np.quantile(np.abs(means), 0.9, axis=0, method="lower").astype(float)
             values[name]["tolerance"] = np.square(2**-21 * sizes * arrays[f"{name}.scale"]).sum()
     moved = {"codebook.means", "pool.means", "metric.centre", "regression.centres"}

@@ -76,8 +76,7 @@ def find_groups(
         return []
     scale = (known if known.size > 1 else pool).arrays.scale.copy()
     means = np.concatenate([pool.means, known.means])
-    origin = np.median(pool.means, axis=0)
-    whole = _Map(pool, origin, scale, (means - origin) * scale)
+    whole = _Map(pool, origin := pool.arrays.origin.copy(), scale, (means - origin) * scale)
     points, labelled = whole.points[: pool.size], whole.points[pool.size :]
     weights = pool.slots["weight"]
     new = np.flatnonzero(_lacking_labels(points, weights, labelled, known.slots["weight"]))

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from ...compiled import OPTIONS, Array, kernel, part
+from ...compiled import OPTIONS, Array, inlined, kernel, part, squared_distance
 from ..simd import short_squared_distance
 from .scaling import UNIT_GRID
 from .signatures import WORDS, sign
@@ -29,7 +29,7 @@ SPLIT_STRAIN = 8.0
 # and the newcomer cannot be joined until the threshold has risen by this factor.
 TENURE = 1.1
 NONE = -1
-_LARGEST_DISTANCE = 1e30
+_LARGEST_DISTANCE, _FARTHEST = 1e30, 1e15
 
 _KEPT_FIELDS = [
     ("weight", "f8"),
@@ -83,7 +83,11 @@ class Arrays(NamedTuple):
     cells: Array  # each heads a linked list of slots, or names the fork that divided it
     planes: Array  # for each fork, a normal and then an offset
     tree: Array  # a tournament over the slots' bounds
-    scale: Array  # multiplies each column in distances
+    # Off the grid, scans read `points`: (means − origin) · scale, in float32 for speed.
+    points: Array
+    origin: Array
+    scale: Array
+    arrival: Array  # the point of the sample at hand
     lost: Array  # rows whose outer products are the scatter that recent joins hid
 
 
@@ -94,24 +98,49 @@ class Batch(NamedTuple):
     fingerprints: Array
 
 
-def distance_between(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
-    """Squared, between two rows. Compiled code gets the form that fits their type."""
+def points_of(book: Arrays) -> Array:
+    """What scans read. Here and below, compiled code gets the form that fits their type."""
     raise NotImplementedError
 
 
-@overload(distance_between, jit_options={**OPTIONS, "forceinline": True}, strict=False)  # type: ignore
-def _distance_for_type(left: Any, i: Any, right: Any, j: Any, scale: Any) -> Any:
-    def on_grid(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
-        return short_squared_distance(left, i, right, j) / UNIT_GRID**2
+def distance_between(left: Array, i: int, right: Array, j: int) -> float:
+    """Squared, between two points."""
+    raise NotImplementedError
 
-    def by_column(left: Array, i: int, right: Array, j: int, scale: Array) -> float:
-        total = 0.0
-        for column in range(left.shape[1]):
-            difference = (left[i, column] - right[j, column]) * scale[column]
-            total += difference * difference
-        return min(total, _LARGEST_DISTANCE)
 
-    return on_grid if left.dtype.name == "int16" else by_column
+_INLINED: Any = {"jit_options": {**OPTIONS, "forceinline": True}, "strict": False}
+
+
+@overload(points_of, **_INLINED)  # type: ignore[untyped-decorator]
+def _points_for_type(book: Any) -> Any:
+    on_grid = book[Arrays._fields.index("means")].dtype.name == "int16"
+    return (lambda book: book.means) if on_grid else (lambda book: book.points)
+
+
+@overload(distance_between, **_INLINED)  # type: ignore[untyped-decorator]
+def _distance_for_type(left: Any, i: Any, right: Any, j: Any) -> Any:
+    if left.dtype.name == "int16":
+        return lambda left, i, right, j: short_squared_distance(left, i, right, j) / UNIT_GRID**2
+    return lambda left, i, right, j: min(squared_distance(left, i, right, j), _LARGEST_DISTANCE)
+
+
+@inlined
+def place(book: Arrays, rows: Array, row: int, points: Array, at: int) -> None:
+    """Write a row's point."""
+    origin, scale = book.origin, book.scale
+    if book.clock[0].on_grid:
+        for column in range(rows.shape[1]):
+            points[at, column] = rows[row, column]
+    else:
+        for column in range(rows.shape[1]):
+            value = (rows[row, column] - origin[column]) * scale[column]
+            points[at, column] = min(max(value, -_FARTHEST), _FARTHEST)
+
+
+@kernel
+def place_all(book: Arrays) -> None:
+    for slot in range(0 if book.clock[0].on_grid else book.clock[0].size):
+        place(book, book.means, slot, points_of(book), slot)
 
 
 @part
@@ -140,7 +169,7 @@ def _set_bound(book: Arrays, slot: int, bound: float, partner: int) -> None:
 
 @part
 def _scan(book: Arrays, slot: int) -> None:
-    means, slots, scale = book.means, book.slots, book.scale
+    points, slots = points_of(book), book.slots
     own = slots[slot]
     best, partner = np.inf, NONE
     other = book.cells[own.cell].head
@@ -148,7 +177,7 @@ def _scan(book: Arrays, slot: int) -> None:
         theirs = slots[other]
         if other != slot:
             ward = own.weight * theirs.weight / (own.weight + theirs.weight)
-            cost = ward * distance_between(means, slot, means, other, scale)
+            cost = ward * distance_between(points, slot, points, other)
             if cost <= best:
                 cost *= PIN_FACTORS[max(own.role, theirs.role)]
                 cost = max(cost, own.tenure, theirs.tenure)
@@ -172,12 +201,14 @@ def cheapest_join(book: Arrays) -> tuple[int, int, float]:
 
 
 @part
-def _absorb(book: Arrays, slot: int, rows: Array, row: int, weight: float) -> float:
+def _absorb(
+    book: Arrays, slot: int, rows: Array, row: int, weight: float, distance: float
+) -> float:
     """Move a resonator to its joint mean with a row. Returns the spread that this adds."""
     clock, means, own = book.clock[0], book.means, book.slots[slot]
     share = weight / (own.weight + weight)
     ward = own.weight * share
-    added = ward * distance_between(means, slot, rows, row, book.scale)
+    added = ward * distance
     lost, root, on_grid = book.lost[clock.lost_rows], np.sqrt(ward), clock.on_grid
     phase = (clock.step + slot) * 2654435769
     for column in range(means.shape[1]):
@@ -189,6 +220,8 @@ def _absorb(book: Arrays, slot: int, rows: Array, row: int, weight: float) -> fl
             dither = np.int32((phase + column * 3242174889) >> 8 & 0xFFFFFF) / 2.0**24
             value = np.floor(value + dither)
         means[slot, column] = value
+    if not on_grid:
+        place(book, means, slot, points_of(book), slot)
     clock.lost_rows += 1
     own.weight += weight
     own.spread += added
@@ -203,7 +236,8 @@ def join(book: Arrays, kept: int, freed: int) -> None:
     """Fold slot `freed` into slot `kept`."""
     slots = book.slots
     own, gone = slots[kept], slots[freed]
-    _absorb(book, kept, book.means, freed, gone.weight)
+    distance = distance_between(points_of(book), kept, points_of(book), freed)
+    _absorb(book, kept, book.means, freed, gone.weight, distance)
     own.spread += gone.spread
     own.strain = max(own.strain, gone.strain)
     own.tenure = min(own.tenure, gone.tenure)
@@ -228,11 +262,12 @@ def join(book: Arrays, kept: int, freed: int) -> None:
 @kernel
 def distances_to_all(book: Arrays, rows: Array) -> Array:
     """Squared, from each row to each resonator."""
-    means, scale = book.means, book.scale
+    points, arrival = points_of(book), book.arrival
     distances = np.empty((len(rows), book.clock[0].size))
     for row in range(len(rows)):
+        place(book, rows, row, arrival, 0)
         for slot in range(distances.shape[1]):
-            distances[row, slot] = distance_between(rows, row, means, slot, scale)
+            distances[row, slot] = distance_between(arrival, 0, points, slot)
     return distances
 
 
@@ -261,12 +296,13 @@ def _best_match(
     book: Arrays, rows: Array, row: int, label: int, weight: float
 ) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
-    means, slots, scale, tolerance = book.means, book.slots, book.scale, book.clock[0].tolerance
+    points, arrival, slots = points_of(book), book.arrival, book.slots
+    tolerance = book.clock[0].tolerance
     best, winner = np.inf, NONE
     other = book.cells[_cell_for(book, rows, row, label)].head
     while other != NONE:
         theirs = slots[other]
-        distance = distance_between(rows, row, means, other, scale)
+        distance = distance_between(arrival, 0, points, other)
         ward = weight * theirs.weight / (weight + theirs.weight)
         cost = 0.0 if distance <= tolerance else ward * distance * PIN_FACTORS[theirs.role]
         if cost < best or (cost == best and other < winner):
@@ -285,7 +321,7 @@ def learn_one(
     role: int,
     match: tuple[int, float],
 ) -> tuple[int, int]:
-    """Learn a row, given its best match and that one's cost.
+    """Learn a row whose point is `book.arrival`, given its best match and that one's cost.
 
     Returns its slot, and the slot that took over that one's former resonator.
     """
@@ -317,7 +353,8 @@ def learn_one(
         if winner != NONE and cost * PIN_FACTORS[role] <= threshold:
             own = slots[winner]
             if own.role != ORDINARY or own.strain + cost <= SPLIT_STRAIN * threshold:
-                own.strain += _absorb(book, winner, rows, row, weight)
+                distance = distance_between(book.arrival, 0, points_of(book), winner)
+                own.strain += _absorb(book, winner, rows, row, weight, distance)
                 own.last_seen = clock.step
                 _scan(book, winner)
                 return winner, NONE
@@ -327,11 +364,13 @@ def learn_one(
 
     for column in range(rows.shape[1]):
         book.means[slot, column] = rows[row, column]
+    place(book, rows, row, points_of(book), slot)
     own = slots[slot]
     own.weight, own.last_seen, own.label = weight, clock.step, label
     own.spread, own.strain, own.tenure = 0.0, 0.0, tenure
     own.lottery, own.role = lottery, role
-    own.signature[:] = 0
+    for word in range(WORDS):
+        own.signature[word] = 0
     _enter(book, slot, _cell_for(book, rows, row, label))
     book.versions[slot] += 1
     if heir != NONE and slots[heir].label == label:
@@ -345,6 +384,7 @@ def learn_rows(book: Arrays, batch: Batch, role: int, start: int, stop: int) -> 
     """Learn rows from `start` until `stop`, a full `lost` or a crowded cell. Returns the next."""
     clock, (rows, labels, weights, fingerprints) = book.clock[0], batch
     while start < stop and clock.lost_rows < len(book.lost) and not clock.crowded:
+        place(book, rows, start, book.arrival, 0)
         match = _best_match(book, rows, start, labels[start], weights[start])
         slot, _ = learn_one(book, rows, start, labels[start], weights[start], role, match)
         sign(book.slots[slot].signature, fingerprints[start])

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...compiled import Array, kernel, part
-from .growth import NONE, ORDINARY, Arrays, distance_between, learn_one
+from . import growth
+from .growth import NONE, ORDINARY, Arrays, distance_between, learn_one, points_of
 
 MAX_LINKS = 32
 # A resonator's counts add up to no more, so its learning rate (η_c) never falls under 1 / this.
@@ -65,10 +66,10 @@ def _add(book: Arrays, links: Links, source: int, target: int, count: float, gui
         targets[place], target = target, targets[place]
         counts[place], count = count, counts[place]
         guided = False
-    nearest, means, scale = np.inf, book.means, book.scale
+    nearest, points = np.inf, points_of(book)
     for candidate in range(MAX_LINKS):
         slot = targets[candidate]
-        distance = guide[slot] if guided else distance_between(means, target, means, slot, scale)
+        distance = guide[slot] if guided else distance_between(points, target, points, slot)
         if distance < nearest:
             nearest, place = distance, candidate
     counts[place] += count
@@ -185,13 +186,15 @@ def _link(book: Arrays, links: Links, distances: Array, k: int, sharpness: float
 @kernel
 def learn_rows(book: Arrays, links: Links, rows: Array, steps: Steps, start: int, stop: int) -> int:
     """As `growth.learn_rows`, with the links."""
-    clock, means, slots, scale = book.clock[0], book.means, book.slots, book.scale
+    clock, means, slots = book.clock[0], book.means, book.slots
+    points, arrival = points_of(book), book.arrival
     distances, weights = np.empty(len(means)), np.empty(len(means))
     tolerance, (lengths, k, sharpness) = clock.tolerance, steps
     while start < stop and clock.lost_rows < len(book.lost):
+        growth.place(book, rows, start, arrival, 0)
         nearest, size, winner, cost = 0, clock.size, NONE, np.inf
         for slot in range(size):
-            distances[slot] = distance_between(rows, start, means, slot, scale)
+            distances[slot] = distance_between(arrival, 0, points, slot)
         for slot in range(size):
             distance, weight = distances[slot], slots[slot].weight
             weights[slot] = weight
@@ -208,9 +211,9 @@ def learn_rows(book: Arrays, links: Links, rows: Array, steps: Steps, start: int
         slot, heir = learn_one(book, rows, start, label, 1.0, role, (winner, cost))
         if heir != NONE:
             follow_join(book, links, heir, slot, weights[slot] / slots[heir].weight)
-            distances[heir] = distance_between(rows, start, means, heir, scale)
+            distances[heir] = distance_between(arrival, 0, points, heir)
         links.lengths[slot] += (lengths[start] - links.lengths[slot]) / slots[slot].weight
-        distances[slot] = distance_between(rows, start, means, slot, scale)
+        distances[slot] = distance_between(arrival, 0, points, slot)
         _link(book, links, distances[: clock.size], k, sharpness)
         start += 1
     return start

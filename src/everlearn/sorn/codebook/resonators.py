@@ -10,7 +10,7 @@ import numpy as np
 from ...compiled import Array, aligned_zeros
 from . import cells, growth, signatures
 from .growth import CELL, CLOCK, CORRECTION, EMPTY_CELL, NONE, ORDINARY, PROBE, SLOT, Arrays, Batch
-from .scaling import UNIT_GRID, tamed, to_rows
+from .scaling import UNIT_GRID, middle_of, tamed, to_rows
 
 MAX_PROBES = 512
 # Probes may take this share of the budget, and so may corrections.
@@ -22,7 +22,7 @@ UPKEEPS_A_HALF_LIFE = 8
 STALE_HALF_LIVES = 2.5
 _LOST_ROWS = 256
 # A signature is believed while the chance of a false match among so near resonators is under this.
-_MOST_DOUBT = 0.006
+_MOST_DOUBT = 0.005
 
 
 class Codebook:
@@ -50,7 +50,10 @@ class Codebook:
             cells=np.zeros(0, CELL),
             planes=np.zeros((0, width + 1), precise),
             tree=np.zeros(0, np.int64),
+            points=np.zeros((0, width), np.float32),
+            origin=np.zeros(width),
             scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
+            arrival=aligned_zeros((1, width), np.int16 if self.on_grid else np.float32),
             lost=np.zeros((_LOST_ROWS, width), precise),
         )
         self.clock["on_grid"] = self.on_grid
@@ -243,15 +246,21 @@ class Codebook:
 
     def rescale_columns(self) -> None:
         """When standardising, weigh each column by one over its deviation in all samples."""
-        if self.scaling != "standard" or not self.size:
+        if self.on_grid:
             return
-        weights, means = self.slots["weight"], tamed(self.means)
-        means = means - means[0]  # which leaves a constant column at exactly 0
-        means -= np.average(means, axis=0, weights=weights)
-        hidden = self.scatter() if self.has_joined else np.zeros(self.width)
-        squares = weights @ means**2 + (hidden if hidden.ndim == 1 else hidden.diagonal())
-        deviation = np.sqrt(squares / weights.sum())
-        self.arrays.scale[:] = 1 / np.where(deviation > 1e-30, deviation, 1)
+        origin, scale = middle_of(self.means), self.arrays.scale
+        if self.scaling == "standard" and self.size:
+            weights, means = self.slots["weight"], tamed(self.means) - origin
+            means -= np.average(means, axis=0, weights=weights)
+            hidden = self.scatter() if self.has_joined else np.zeros(self.width)
+            squares = weights @ means**2 + (hidden if hidden.ndim == 1 else hidden.diagonal())
+            deviation = np.sqrt(squares / weights.sum())
+            scale = 1 / np.where(deviation > 1e-30, deviation, 1)
+        self.set_columns(origin, scale)
+
+    def set_columns(self, origin: Array, scale: Array) -> None:
+        self.arrays.origin[:], self.arrays.scale[:] = origin, scale
+        growth.place_all(self.arrays)
         growth.reset_bounds(self.arrays, np.arange(self.size))
 
     def _subtract(self, slot: int, row: Array, weight: float, distance: float) -> None:
@@ -263,6 +272,7 @@ class Codebook:
         self.means[slot] = mean.round().clip(-UNIT_GRID, UNIT_GRID - 1) if self.on_grid else mean
         own["weight"] -= weight
         own["spread"] -= spread
+        growth.place_all(self.arrays)
         growth.reset_bounds(self.arrays, np.array([slot]))
 
     def _unpool(self, weight: float, spread: float) -> None:
@@ -348,12 +358,14 @@ class Codebook:
         """`growth.rebuild` must follow."""
         self.arrays = self.arrays._replace(
             means=aligned_zeros((capacity, self.width), self.arrays.means.dtype),
+            points=aligned_zeros((0 if self.on_grid else capacity, self.width), np.float32),
             slots=np.zeros(capacity, SLOT),
             versions=np.zeros(capacity, np.int64),
             tree=np.empty(2 << capacity.bit_length(), np.int64),
         )
         self.clock["size"] = len(slots)
         self.means[:], self.slots[:] = means, slots
+        growth.place_all(self.arrays)
         self.layout += 1
 
     def _most_in_cell(self) -> int:

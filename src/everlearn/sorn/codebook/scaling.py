@@ -39,11 +39,23 @@ def to_vectors(rows: Array) -> Array:
     return rows / UNIT_GRID if rows.dtype == np.int16 else rows.copy()
 
 
+def _ordered(rows: Array) -> Array:
+    return np.sort(rows[:: len(rows) // _MOST_JUDGED + 1], axis=0)
+
+
+def middle_of(rows: Array) -> Array:
+    """Each column's median. Of two, it is the one nearer to 0, which is less likely to be wild."""
+    if not len(ordered := _ordered(rows)):
+        return np.zeros(rows.shape[1:])
+    low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    return np.where(np.abs(low) < np.abs(high), low, high)
+
+
 def tamed(rows: Array) -> Array:
     """With medians in place of wild values, so that one such as −99999999 sets no scale."""
     if len(rows) < _ENOUGH_TO_JUDGE or rows.dtype == np.int16:
         return rows
-    ordered = np.sort(rows[:: len(rows) // _MOST_JUDGED + 1], axis=0)
+    ordered = _ordered(rows)
     tenth = len(ordered) // 10
     low, middle, high = ordered[[tenth, len(ordered) // 2, -1 - tenth]]
     reach = np.where(high > low, _WILD_RANGES * (high - low), np.inf)

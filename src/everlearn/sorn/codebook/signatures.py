@@ -1,4 +1,4 @@
-"""Which samples a resonator may hold: a Bloom filter of their fingerprints, 256 bits long.
+"""Which samples a resonator may hold: a Bloom filter of their fingerprints, 320 bits long.
 
 Stored signatures depend on every detail of the fingerprint, which therefore must never change.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from ...compiled import Array, inlined, kernel
 
-WORDS = 4
+WORDS = 5
 _BITS = 64 * WORDS
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 

@@ -71,7 +71,8 @@ class Predictor:
         return max(128, min(2048, _CHUNK_SCORES // columns))
 
     def predict(self, vectors: Array) -> Array:
-        best = [scores.shares.argmax(axis=1) for scores in self._sorted_scores(vectors)]
+        order = self.labels.order
+        best = [scores.shares[:, order].argmax(axis=1) for _, scores in self.score(vectors)]
         return np.asarray(self.labels.classes[np.concatenate(best)])
 
     def predict_proba(self, vectors: Array) -> Array:

@@ -57,10 +57,9 @@ class Metric:
         """The scatter within classes is derived from the resonators each time, which keeps it
         right after `forget`, `rename` and `merge`."""
         width, slots, scale = codebook.width, codebook.slots, codebook.arrays.scale.copy()
-        means = tamed(codebook.means)
-        # From one of them, so that a constant column is exactly 0, however large it is.
-        residuals, offset = _residuals(np.subtract(means, means[0], dtype=float), slots, scale)
-        centre = (means[0] + offset).astype(codebook.arrays.lost.dtype)
+        origin = codebook.arrays.origin  # from there a constant column is exactly 0, however large
+        residuals, offset = _residuals(tamed(codebook.means) - origin, slots, scale)
+        centre = (origin + offset).astype(codebook.arrays.lost.dtype)
         scatter = residuals.T @ residuals
         if codebook.has_joined:
             scatter += codebook.scatter() * scale * scale[:, None]
