@@ -4,17 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 from everlearn import Model
 from everlearn.bench.datasets import folder
-from everlearn.bench.streams import Task, few
+from everlearn.bench.methods.features import unit_length
+from everlearn.bench.studies.photos import ENCODERS
 from everlearn.encoders.files import locate
 from everlearn.encoders.spec import DINOV2_SMALL, MINILM
 
-from . import data
-from .measures import learn, percent
-from .timing import alternating, compared, launched
+from .data import cifar100, learn
+from .timing import alternating, compared, launched, seconds
 
 EVERLEARN = sys.executable, "-m", "everlearn"
 # Each prints the seconds that it spent after its imports and its loading.
@@ -60,7 +58,7 @@ def _learning(source, count, script, *arguments):
 
 def _cosines(encoder, inputs):
     rows = [
-        data.unit(Model(encoder, "cpu", precision=p).embed(inputs)) for p in ("auto", "float32")
+        unit_length(Model(encoder, "cpu", precision=p).embed(inputs)) for p in ("auto", "float32")
     ]
     cosines = (rows[0] * rows[1]).sum(axis=1)
     return {
@@ -69,20 +67,17 @@ def _cosines(encoder, inputs):
     }
 
 
-def _photos(part):
-    return sorted((folder() / "photos" / part).glob("*/*.jpg"))
+def _photos():
+    return sorted((folder() / "photos/train").glob("*/*.jpg"))
 
 
-def pictures(_):
-    paths = _photos("train")
+def pictures():
+    paths, source = _photos(), folder() / "photos/train"
     agreement = _cosines("dinov2-small", paths[::4])
-    return (
-        _learning(folder() / "photos/train", len(paths), TRANSFORMERS, locate(DINOV2_SMALL), *paths)
-        | agreement
-    )
+    return _learning(source, len(paths), TRANSFORMERS, locate(DINOV2_SMALL), *paths) | agreement
 
 
-def texts(_):
+def texts():
     from pyarrow import csv
 
     table = folder() / "banking77/train.csv"
@@ -91,8 +86,8 @@ def texts(_):
     return _learning(table, len(rows), SENTENCE_TRANSFORMERS, locate(MINILM), table) | agreement
 
 
-def one_picture(_):
-    paths = _photos("train")[::20]
+def one_picture():
+    paths = _photos()[::20]
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "model.everlearn")
         Model().learn(paths, [path.parent.name for path in paths]).consolidate().save(model)
@@ -101,9 +96,9 @@ def one_picture(_):
         return compared(1, *alternating(ours, theirs))
 
 
-def start_up(_):
+def start_up():
     with tempfile.TemporaryDirectory() as scratch:
-        learn(data.stream("cifar100")).consolidate().save(model := Path(scratch, "m.everlearn"))
+        learn(cifar100()).consolidate().save(model := Path(scratch, "m.everlearn"))
         numpy, helping, telling = alternating(
             launched(sys.executable, "-c", "import numpy"),
             launched(*EVERLEARN, "--help"),
@@ -113,27 +108,12 @@ def start_up(_):
     return {"help": compared(1, helping, numpy), "info": compared(1, telling, numpy)}
 
 
-def encoders(_):
-    """Accuracy on the photos from 1, 3 and all examples of each object, and pictures a second."""
-    taught, tested = _photos("train"), _photos("test")
-    labels, truth = (np.array([path.parent.name for path in paths]) for paths in (taught, tested))
-    figures = {}
-    for name, precision in (
-        ("dinov2-small", "float32"),
-        ("dinov2-small", "auto"),
-        ("dinov2-small-fast", "auto"),
-        ("resnet18", "auto"),
-    ):
-        model, rows = Model(name, "cpu", precision=precision), []
-        test_x = model.embed(tested)
-        (took,) = alternating(lambda m=model, r=rows: r.append(m.embed(taught)), rounds=1)
-        split = Task(rows[0], labels, test_x, truth)
-        found = {"pictures a second": round(len(taught) / took)}
-        for examples in (1, 3, len(taught)):
-            learners = (learn(few(split, lambda _, n=examples: n, seed)) for seed in range(20))
-            hits = [learner.consolidate().predict(test_x) == truth for learner in learners]
-            found[f"{examples if examples < len(taught) else 'all'} an object"] = percent(hits)
-        figures[f"{name}, {precision}"] = found
+def encoders():
+    paths, figures = _photos(), {}
+    for name, precision in ENCODERS:
+        (model := Model(name, "cpu", precision=precision)).embed(paths[::3])
+        took = seconds(lambda model=model: model.embed(paths), 1)
+        figures[f"{name}, {precision}"] = {"pictures a second": round(len(paths) / took)}
     return figures
 
 

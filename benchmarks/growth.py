@@ -12,15 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from everlearn import SORNClassifier
 
-from . import data
 from .commands import EVERLEARN
-from .measures import accuracy_on, run
-from .timing import added_megabytes, alternating, seconds
+from .data import cifar100
+from .timing import added_megabytes, alternating, run, seconds
 
 
-def _endless(name, rows=10_000):
-    """Batches of a data set's rows at random, each moved by noise so that none repeats."""
-    split, random = data.load(name), np.random.default_rng(0)
+def _endless(rows=10_000):
+    """Batches of CIFAR-100's rows at random, each moved by noise so that none repeats."""
+    split, random = cifar100(), np.random.default_rng(0)
     while True:
         chosen = random.integers(len(split.y), size=rows)
         noise = random.standard_normal((rows, split.x.shape[1]), np.float32)
@@ -35,37 +34,35 @@ def _taught(classifier, batches, count) -> float:
     )
 
 
-def samples(_):
+def samples():
     """50,000 samples and 500,000, from an empty model."""
 
     def stream(count):
-        return _taught(SORNClassifier(), _endless("cifar100"), count)
+        return _taught(SORNClassifier(), _endless(), count)
 
     times = [min(stream(count) for _ in range(3)) for count in (5, 50)]
     memory = [added_megabytes(lambda count=count: stream(count)) for count in (5, 50)]
     return {"time ratio": round(times[1] / times[0], 2), "peak megabytes": memory}
 
 
-def resonators(_):
+def resonators():
     """Full models of 8,000 and 80,000 resonators, each after two and a half times its size."""
-    batches, split = _endless("cifar100"), data.load("cifar100")
+    batches, split = _endless(), cifar100()
     models = [SORNClassifier(size) for size in (8000, 80_000)]
     for model in models:
         _taught(model, batches, model.max_resonators // 4000)
     learning = [min(_taught(model, batches, 1) for _ in range(4)) for model in models]
     predicting = alternating(*(lambda m=m: m.predict(split.test_x[::5]) for m in models), rounds=3)
     took = []
-    accuracy = {"vote": accuracy_on(split.test_x, split.test_y)(large := models[1])}
-    peak = added_megabytes(lambda: took.append(seconds(large.consolidate, 1)))
+    peak = added_megabytes(lambda: took.append(seconds(models[1].consolidate, 1)))
     return {
         "partial_fit ratio": round(learning[1] / learning[0], 2),
         "predict ratio": round(predicting[1] / predicting[0], 2),
         "consolidate": {"seconds": round(took[0]), "added megabytes": peak},
-        "accuracy": accuracy | {large.readout_: accuracy_on(split.test_x, split.test_y)(large)},
     }
 
 
-def parquet(_):
+def parquet():
     """`everlearn learn` on 2 GB of vectors."""
     # A child's peak starts at its parent's size, and so a small process starts the command.
     watcher = (
@@ -74,7 +71,7 @@ def parquet(_):
     )
     schema = pyarrow.schema({"vector": pyarrow.list_(pyarrow.float32(), 384), "label": "int64"})
     with tempfile.TemporaryDirectory() as scratch:
-        table, batches = Path(scratch, "vectors.parquet"), _endless("cifar100", 100_000)
+        table, batches = Path(scratch, "vectors.parquet"), _endless(100_000)
         with pyarrow.parquet.ParquetWriter(table, schema, use_dictionary=False) as writer:
             while table.stat().st_size < 2e9:
                 x, y = next(batches)

@@ -1,52 +1,17 @@
-"""Plain versions of what a user might pick instead. Each takes unit-length rows."""
+"""A peer that no library offers."""
 
 import numpy as np
-from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
-from sklearn.neighbors import NearestNeighbors
 
-from .data import unit
-
-SHRINKAGE = 0.01  # of streaming LDA, in units of the mean variance
-
-
-def class_means(x, y):
-    classes, numbers = np.unique(y, return_inverse=True)
-    sums = np.zeros((len(classes), x.shape[1]))
-    np.add.at(sums, numbers, x)
-    return classes, numbers, sums / np.bincount(numbers)[:, None]
-
-
-def nearest_mean(x, y, queries):
-    """By cosine."""
-    classes, _, means = class_means(x, y)
-    return classes[pairwise_distances_argmin(queries.astype(float), unit(means))]
-
-
-def mahalanobis(x, y, queries):
-    """The classes, and each query's distance to each, as streaming LDA has them after a pass."""
-    classes, numbers, means = class_means(x, y)
-    covariance = np.cov((x - means[numbers]).T)
-    covariance += SHRINKAGE * covariance.diagonal().mean() * np.eye(len(covariance))
-    whitener = np.linalg.inv(np.linalg.cholesky(covariance)).T
-    return classes, euclidean_distances(queries @ whitener, means @ whitener)
-
-
-def lda(x, y, queries):
-    classes, distances = mahalanobis(x, y, queries)
-    return classes[distances.argmin(axis=1)]
-
-
-def neighbour_distances(x, queries, count=10):
-    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(x).kneighbors(queries)[0]
+SHRINKAGE = 0.01  # in units of the mean variance
 
 
 class StreamingLDA:
     """Hayes and Kanan's, with the inverse made current for each prediction."""
 
     def __init__(self, x, y):
-        _, numbers, self.means = class_means(x, y)
-        self.counts = np.bincount(numbers)
-        residuals = x - self.means[numbers]
+        self.counts = np.bincount(y)
+        self.means = np.array([x[y == n].mean(axis=0) for n in range(len(self.counts))], float)
+        residuals = x - self.means[y]
         self.scatter = residuals.T @ residuals
 
     def learn_one(self, row, label):

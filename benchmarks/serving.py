@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from . import data
-from .measures import learn, run
+from .data import cifar100, learn
 from .servers import served
+from .timing import run
 
 CLIENTS = 16
 # The same server, with one more route: FastAPI parses the same body, and nothing else is done.
@@ -79,7 +79,7 @@ class Load:
 
 @contextmanager
 def _loaded():
-    split = data.stream("cifar100")
+    split = cifar100()
     with tempfile.TemporaryDirectory() as scratch:
         learn(split).consolidate().save(model := Path(scratch, "model.everlearn"))
         with served(model, program=("-c", WITH_AN_IDLE_ROUTE)) as server:
@@ -87,7 +87,7 @@ def _loaded():
             yield load
 
 
-def throughput(_):
+def throughput():
     with _loaded() as load:
         rounds = [[load.send(route, 5000)[0] for route in ("predict", "nothing")] for _ in range(3)]
         ours, idle = map(max, zip(*rounds, strict=True))
@@ -96,7 +96,7 @@ def throughput(_):
     return {"a second": rates, "ratio": round(ours / idle, 2)}
 
 
-def latency(_):
+def latency():
     with _loaded() as load:
         idle, busy = load.send("predict", 10_000)[1], []
         for _ in range(3):
@@ -109,7 +109,7 @@ def latency(_):
     return {"idle, ms": idle, "consolidating, ms": busy, "ratio": round(busy / idle, 2)}
 
 
-def memory(_):
+def memory():
     """Resident megabytes after each 10,000 requests, of which one in ten teaches."""
     sizes = []
     with _loaded() as load:

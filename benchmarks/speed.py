@@ -9,11 +9,14 @@ from scipy import linalg
 from threadpoolctl import threadpool_limits
 
 from everlearn import SORN, PaperSORN
+from everlearn.bench import datasets
+from everlearn.bench.methods.features import unit_length
+from everlearn.bench.streams import Draw
 from everlearn.sorn import search
 
-from . import commands, data, peers
-from .measures import learn, percent, run
-from .timing import added_megabytes, alternating, compared, seconds
+from . import commands, peers
+from .data import cifar100, learn
+from .timing import added_megabytes, alternating, compared, run, seconds
 
 
 def _graph(x):
@@ -26,21 +29,21 @@ def _graph(x):
     return index
 
 
-def learning(validation=False):
+def learning():
     """`partial_fit` over CIFAR-100, against inserting the same vectors into hnswlib."""
-    split = data.stream("cifar100", validation)
+    split = cifar100()
     return compared(
         len(split.x), seconds(lambda: learn(split), 5), seconds(lambda: _graph(split.x), 2)
     )
 
 
-def _against_faiss(validation, rows, count):
+def _against_faiss(rows, count):
     import faiss
 
     faiss.omp_set_num_threads(1)
-    split = data.stream("cifar100", validation)
+    split = cifar100()
     classifier, flat = learn(split), faiss.IndexFlatIP(split.x.shape[1])
-    flat.add(classifier._learner.index.vectors)
+    flat.add(split.x[::6][: classifier.n_resonators_])
     batches = split.test_x[:count].reshape(-1, rows, flat.d)
     ours, theirs = alternating(
         lambda: [classifier.predict(batch) for batch in batches],
@@ -49,9 +52,9 @@ def _against_faiss(validation, rows, count):
     return classifier, batches, compared(count, ours, theirs)
 
 
-def batch_prediction(validation=False):
-    """The whole vote, against only the search for 32 neighbours among the same resonators."""
-    classifier, (x,), figures = _against_faiss(validation, 10_000, 10_000)
+def batch_prediction():
+    """The whole vote, against only the search for 32 neighbours among as many vectors."""
+    classifier, (x,), figures = _against_faiss(10_000, 10_000)
 
     def in_float32(queries, seen, size, without, count):
         return search.nearest_by_products(
@@ -60,18 +63,18 @@ def batch_prediction(validation=False):
 
     with mock.patch.object(search, "nearest_by_codes", in_float32):
         exact = classifier.predict(x)
-    return {**figures, "labels unchanged": percent(classifier.predict(x) == exact)}
+    return {**figures, "labels unchanged": round(100 * np.mean(classifier.predict(x) == exact), 2)}
 
 
-def one_prediction(validation=False):
-    return _against_faiss(validation, 1, 2000)[2]
+def one_prediction():
+    return _against_faiss(1, 2000)[2]
 
 
-def _in_turn(validation, steps, make_peer):
+def _in_turn(steps, make_peer):
     """Predict a sample and then learn it, on a full model."""
-    split = data.stream("cifar100", validation)
+    split = cifar100()
     order = np.random.default_rng(0).permutation(len(split.test_y))
-    x, y = data.unit(split.test_x[order]), split.test_y[order]
+    x, y = unit_length(split.test_x[order]), split.test_y[order]
 
     def turns(predict, teach):
         rows = iter(range(len(x)))
@@ -88,25 +91,25 @@ def _in_turn(validation, steps, make_peer):
     return compared(steps, *alternating(ours, theirs))
 
 
-def in_turn_with_lda(validation=False):
+def in_turn_with_lda():
     def peer(split):
-        lda = peers.StreamingLDA(data.unit(split.x), split.y)
+        lda = peers.StreamingLDA(unit_length(split.x), split.y)
         return lambda x: lda.predict_one(x[0]), lambda x, y: lda.learn_one(x[0], y[0])
 
-    return _in_turn(validation, 500, peer)
+    return _in_turn(500, peer)
 
 
-def in_turn_with_hnswlib(validation=False):
+def in_turn_with_hnswlib():
     def peer(split):
         index = _graph(split.x)
         return lambda x: index.knn_query(x, 32), lambda x, _: index.add_items(x)
 
-    return _in_turn(validation, 2000, peer)
+    return _in_turn(2000, peer)
 
 
-def consolidation(validation=False):
+def consolidation():
     """Against one float32 Cholesky factorisation of the same size."""
-    classifier = learn(data.stream("cifar100", validation))
+    classifier = learn(cifar100())
     size = classifier.n_resonators_
     matrix = np.asfortranarray(np.eye(size, dtype=np.float32) + 0.5)
     times = alternating(
@@ -117,21 +120,20 @@ def consolidation(validation=False):
     return {**compared(1, *times), "added megabytes": added_megabytes(classifier.consolidate)}
 
 
-def links(validation=False, size=500, steps=5000):
+def links(size=500, steps=5000):
     """`SORN` with its links, against `PaperSORN` held at the same size by never growing."""
-    x = data.unit(data.load("cifar10", validation).x[::5])
+    x = unit_length(datasets.load("cifar10", Draw()).x[::5])
     network = SORN(size).partial_fit(x[:steps])
     paper = PaperSORN(novelty_scale=0, prune_threshold=0).partial_fit(x[:size])
     paper.set_params(novelty_scale=1e9)
     later = [iter(np.split(x[steps:], 5)) for _ in range(2)]
-    ours, theirs = (
+    times = alternating(
         lambda: network.partial_fit(next(later[0])),
         lambda: paper.partial_fit(next(later[1])),
+        rounds=5,
     )
-    return {
-        **compared(len(x[steps:]) / 5, *alternating(ours, theirs, rounds=5)),
-        "sizes": [network.n_resonators_, paper.n_resonators_],
-    }
+    sizes = [network.n_resonators_, paper.n_resonators_]
+    return {**compared(len(x[steps:]) / 5, *times), "sizes": sizes}
 
 
 SCENARIOS = {

@@ -1,8 +1,14 @@
-"""Time and memory."""
+"""Time and memory, and the command line that the scripts share."""
 
+import argparse
+import json
 import subprocess
+import sys
 import time
 import tracemalloc
+from pathlib import Path
+
+from everlearn.bench import results
 
 
 def seconds(work, repeats=3) -> float:
@@ -39,3 +45,18 @@ def added_megabytes(work) -> int:
 def launched(*command):
     """A function that runs the command in a new process."""
     return lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True)
+
+
+def run(scenarios: dict, description: str) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(scenarios)}; all by default")
+    parser.add_argument("--save", type=Path, metavar="FILE.jsonl", help="keep each result here")
+    options, script = parser.parse_args(), Path(sys.argv[0]).stem
+    if unknown := set(options.names) - set(scenarios):
+        parser.error(f"no scenario {unknown.pop()}")
+    for name in options.names or scenarios:
+        print(name, json.dumps(figures := scenarios[name]()), flush=True)
+        if options.save:
+            about = {"script": script, "name": name, "validation": False}
+            command = f"python -m benchmarks.{script} {name}"
+            results.save(options.save, {**about, "figures": figures, "command": command})

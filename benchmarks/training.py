@@ -6,8 +6,7 @@ from torch import nn
 from everlearn.bench.networks import perceptron
 from everlearn.neo import NEO, Subspace
 
-from .measures import run
-from .timing import alternating
+from .timing import alternating, run
 
 
 def step_cost(bias, steps=250):
@@ -41,6 +40,4 @@ def step_cost(bias, steps=250):
 
 
 if __name__ == "__main__":
-    run(
-        {"step": lambda _: step_cost(False), "step-with-biases": lambda _: step_cost(True)}, __doc__
-    )
+    run({"step": lambda: step_cost(False), "step-with-biases": lambda: step_cost(True)}, __doc__)

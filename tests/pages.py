@@ -18,6 +18,7 @@ from tests.synthetic import blobs, picture, picture_folder
 from tools.manual.records import ROOT
 
 _EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_BRIEFLY = ("--quick", "--final-only", "--seeds", "1")
 
 
 def examples(page):
@@ -51,7 +52,7 @@ def run_examples(page, everlearn):
                     case ["everlearn", "serve", *words]:
                         url = servers.enter_context(served(*words)).url
                     case ["everlearn", *words]:
-                        done = everlearn(*words, *["--quick"] * (words[0] == "bench"))
+                        done = everlearn(*words, *_BRIEFLY * (words[0] == "bench"))
                         assert done.status == 0, f"{line}: {done.err}"
                     case ["curl", *words]:
                         if not shutil.which("curl"):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from everlearn.bench import datasets
-from tests.synthetic import blobs
+from tests.synthetic import blobs, picture_folder
 
 _CLASSES = {"cifar100": 100, "tinyimagenet": 200, "eth80": 80, "core50": 50, "banking77": 77}
 
@@ -21,6 +22,9 @@ def stand_ins(tmp_path_factory):
             x, test_x = (np.clip(rows - 0.8, 0, 1) for rows in (x, test_x))
         arrays = {"x_train": x.astype("f4"), "x_test": test_x.astype("f4"), "scale": np.float32(1)}
         np.savez(folder / file, y_train=y, y_test=test_y, **arrays)
+    for seed, part in enumerate(("train", "test")):
+        for picture in picture_folder(folder / "photos" / part, each=8, seed=seed).glob("*/*"):
+            Image.open(picture).save(picture.with_suffix(".jpg"))
     return folder
 
 

@@ -97,5 +97,6 @@ def test_eth80_tests_on_every_fourth_view(home):
 def test_missing_or_damaged_data_says_what_to_do(home, everlearn):
     assert everlearn("bench", "core50").failed_with("core50_128x128.zip", "EVERLEARN_DATA")
     assert everlearn("bench", "split-cifar10").failed_with("no route", "uoft-cs/cifar10")
+    assert everlearn("bench", "encoders").failed_with("photos", "JPEGs")
     (home / "mnist.npz").write_text("cut short")
     assert everlearn("bench", "split-mnist").failed_with("mnist.npz")

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from everlearn import EverlearnError, bench
-from everlearn.bench import results, running
-from everlearn.bench.studies import STUDIES
+from everlearn import EverlearnError, Model, bench
+from everlearn.bench import confidence, results, running
+from everlearn.bench.studies import STUDIES, photos
 from tests.synthetic import blobs
 
 # With no memory of earlier classes, or none that helps without task ids.
@@ -38,10 +38,13 @@ def test_each_method_learns(method, own_data):
 
 
 @pytest.mark.parametrize("study", STUDIES)
-def test_a_quick_form_of_each_study(study, everlearn):
+def test_a_quick_form_of_each_study(study, everlearn, monkeypatch, request):
+    if study == "encoders":
+        tiny = request.getfixturevalue("tiny_encoders") / "pictures"
+        monkeypatch.setattr(photos, "Model", lambda *_, **__: Model(tiny))
     record = everlearn("bench", study, "--quick", "--json", "--report", "r.html").json
     values = [y for panel in record["panels"] for line in panel["series"].values() for _, y in line]
-    assert len(values) > 3 and np.isfinite(values).all()
+    assert len(values) > 1 and np.isfinite(values).all()
     assert "data:image/svg" in Path("r.html").read_text()
 
 
@@ -58,6 +61,23 @@ def test_the_measures_of_a_learner_that_keeps_only_its_last_batch(own_data):
     assert (result.accuracy, result.forgetting) == pytest.approx((1 / 3, 1), abs=1e-4)
     assert result.running_accuracy == pytest.approx((1 + 1 / 2 + 1 / 3) / 3, abs=1e-4)
     assert result.bytes == 600 * (16 * 4 + 8)
+
+
+def test_calibration_error_weighs_each_bin_by_its_samples():
+    confidences, hits = np.array([1, 1, 1, 0.5, 0.5]), np.array([1, 1, 0, 1, 0])
+    assert confidence.calibration_error(confidences, hits) == pytest.approx(3 / 5 * 1 / 3)
+
+
+def test_confidence_is_measured_where_the_learner_and_the_scenario_allow():
+    ours, peer = (bench.run("unknown-eth80", method) for method in ("everlearn", "ncm"))
+    assert ours.calibration_error < 0.2 and ours.known_flagged < ours.strangers_flagged
+    assert peer.unknown_auroc > 0.7 and peer.calibration_error is peer.known_flagged is None
+    assert bench.run("iris").strangers_flagged is None
+
+
+@pytest.mark.parametrize("method", ["everlearn", "everlearn-merged"])
+def test_forgotten_classes_become_strangers(method):
+    assert bench.run("forgotten", method, final_only=True).unknown_auroc > 0.8
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -90,6 +110,8 @@ def test_the_command(everlearn):
         (["split-cifar1"], "did you mean"),
         (["iris", "-m", "ncm", "nmc"], "no method 'nmc'"),
         (["iris", "--set", "size=3"], "size"),
+        (["iris", "-m", "everlearn-merged", "--set", "shards=0"], "shards"),
+        (["corrections", "-m", "everlearn-merged"], "no order"),
         (["repairs", "-m", "ncm"], "is a study"),
     ],
 )

@@ -6,11 +6,12 @@ import signal
 
 import numpy as np
 import psutil
+import pyarrow
 import pytest
 import ray.data
 
-from benchmarks.cluster import two_workers
-from everlearn import EverlearnError, Model, cluster
+from benchmarks.data import cifar100
+from everlearn import EverlearnError, Model, SORNClassifier, cluster
 from everlearn.cluster import shards
 from tests.pages import run_examples
 from tests.synthetic import blobs, picture_folder
@@ -100,5 +101,8 @@ def test_the_manuals_examples(everlearn):
 
 @pytest.mark.real_data
 def test_shards_score_like_one_process():
-    figures = two_workers()
-    assert figures["on Ray"] >= figures["one process"] - 0.7
+    x, y, test_x, test_y, *_ = cifar100()
+    rows = pyarrow.FixedSizeListArray.from_arrays(x.ravel(), x.shape[1])
+    table = ray.data.from_arrow(pyarrow.table({"input": rows, "label": y}))
+    on_ray = cluster.learn(table, Model("vectors"), shard_rows=6250).classifier
+    assert on_ray.score(test_x, test_y) >= SORNClassifier().fit(x, y).score(test_x, test_y) - 0.007

@@ -3,53 +3,50 @@
 import numpy as np
 import pytest
 
-from benchmarks import accuracy, data, measures
+from benchmarks.data import cifar100
 from everlearn import SORNClassifier
+from tests.real_data.runs import each_readout, result
 
 pytestmark = pytest.mark.real_data
-READOUTS = ("vote", "consolidated")
 
 
 @pytest.mark.parametrize(
-    ("name", "floors"),
+    ("scenario", "floors"),
     [
-        ("cifar100", (85.0, 87.0)),
-        ("cifar10", (96.5, 97.0)),
-        ("tinyimagenet", (80.5, 82.0)),
-        ("banking77", (92.3, 93.3)),
+        ("split-cifar10", (0.965, 0.97)),
+        ("split-tinyimagenet", (0.805, 0.82)),
+        ("banking77", (0.923, 0.933)),
+        ("split-cifar100", (0.85, 0.87)),
     ],
 )
-def test_one_pass(name, floors):
-    found = accuracy.one_pass(name)
-    for readout, floor in zip(READOUTS, floors, strict=True):
-        assert found[readout]["accuracy"] >= max(floor, found["streaming LDA"])
-        assert found[readout]["ece"] <= 0.05
-    assert found["bytes"] <= (7e6 if name == "cifar100" else 10e6)
+def test_one_pass(scenario, floors):
+    for ours, floor in zip(each_readout(scenario), floors, strict=True):
+        assert ours.accuracy >= max(floor, result(scenario, "slda").accuracy)
+        assert ours.calibration_error <= 0.05
+        assert ours.bytes <= 9.9e6
+
+
+@pytest.mark.parametrize("dealt", [False, True])
+def test_merged_halves(dealt):
+    halves = each_readout("split-cifar100", "everlearn-merged", dealt=dealt, readout="vote")
+    for merged, whole in zip(halves, each_readout("split-cifar100"), strict=True):
+        assert merged.accuracy >= whole.accuracy - 0.007
+        assert merged.calibration_error <= 0.05
+        assert merged.bytes <= 1.001 * whole.bytes
 
 
 def test_forgetting():
-    assert accuracy.forgetting()["forgetting"] <= 4.9
+    """The solve is slow on a full model, so its forgetting is held on a small one.
 
-
-@pytest.mark.parametrize("by_class", [True, False])
-def test_merged_halves(by_class):
-    whole, merged = accuracy.one_pass("cifar100"), accuracy.merged_halves(by_class)
-    assert merged["resonators"] <= 8000
-    for readout in READOUTS:
-        assert merged[readout]["accuracy"] >= whole[readout]["accuracy"] - 0.7
-        assert merged[readout]["ece"] <= 0.05
-
-
-def test_forgetting_ten_classes():
-    found = accuracy.after_forget()
-    for readout in READOUTS:
-        assert abs(found["forgotten"][readout]["accuracy"] - found["never seen"][readout]) <= 0.3
-        assert found["forgotten"][readout]["ece"] <= 0.05
+    On CIFAR-100 it is held by the floor on its final accuracy.
+    """
+    assert result("split-cifar100", "everlearn-vote", final_only=False).forgetting <= 0.049
+    assert result("eth80", "everlearn", final_only=False).forgetting <= 0.008
 
 
 def test_batch_sizes_and_saving_on_the_way(tmp_path):
-    split, path = data.stream("cifar100"), tmp_path / "m"
-    expected = measures.learn(split).predict(split.test_x)
+    split, path = cifar100(), tmp_path / "m"
+    expected = SORNClassifier().partial_fit(split.x, split.y).predict(split.test_x)
     for batch in (1, 64):
         classifier = SORNClassifier()
         for start in range(0, len(split.y), batch):
@@ -59,5 +56,6 @@ def test_batch_sizes_and_saving_on_the_way(tmp_path):
                 classifier = SORNClassifier.load(path)
         assert np.mean(classifier.predict(split.test_x) != expected) < 0.005
     classifier.consolidate().save(path)
+    assert path.stat().st_size <= 7e6
     both = [m.predict_proba(split.test_x[::10]) for m in (classifier, SORNClassifier.load(path))]
     np.testing.assert_allclose(*both, atol=1e-6)

@@ -4,26 +4,29 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import data
 from everlearn import Model
+from everlearn.bench import datasets
+from everlearn.bench.methods.features import unit_length
+from everlearn.bench.streams import Draw
 
 pytestmark = pytest.mark.real_data
 
 
 def mean_cosine(ours, theirs):
-    return (data.unit(ours) * data.unit(theirs)).sum(axis=1).mean()
+    return (unit_length(ours) * unit_length(theirs)).sum(axis=1).mean()
 
 
 def test_dinov2_agrees_with_the_feature_file(data_folder):
     photos = sorted(data_folder.glob("photos/test/*/*.jpg"))[::10]
     names = np.load(data_folder / "eth80-dinov2s.npz")["names_test"].tolist()
-    expected = data.load("eth80").test_x[[names.index(photo.stem) for photo in photos]]
+    expected = datasets.load("eth80", Draw()).test_x[[names.index(photo.stem) for photo in photos]]
     assert mean_cosine(Model().embed(photos), expected) >= 0.99
 
 
 def test_minilm_agrees_with_the_feature_file(data_folder):
     texts = pd.read_csv(data_folder / "banking77/test.csv")["text"][::20]
-    assert mean_cosine(Model("minilm").embed(texts), data.load("banking77").test_x[::20]) >= 0.99
+    expected = datasets.load("banking77", Draw()).test_x[::20]
+    assert mean_cosine(Model("minilm").embed(texts), expected) >= 0.99
 
 
 def test_resnet18_tells_photos_apart(data_folder):

@@ -2,47 +2,63 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks import sequences
+from everlearn import SORN
+from everlearn.bench import datasets
+from everlearn.bench.chains import Chain
+from everlearn.bench.streams import Draw
+from everlearn.bench.studies import Trial, unlabelled
 from tests.synthetic import write_video
 
 real_data = pytest.mark.real_data
 
 
+def percents(study, seeds=1):
+    (panel,) = study(Trial(seeds, validation=False, quick=False))
+    return dict(panel.series["mean"])
+
+
 @real_data
 def test_quantisation():
-    found = sequences.quantisation(every=4, size=200)
-    assert found["SORN"] <= min(1.05 * found["k-means"], found["MiniBatchKMeans"])
+    data = datasets.load("cifar10", Draw()).keeping(slice(None, None, 4))
+    errors = unlabelled.quantisation_errors(data, 200)
+    assert errors["SORN"] <= min(1.05 * errors["k-means"], errors["MiniBatchKMeans"])
 
 
-def test_a_markov_chain():
-    found = sequences.markov()
-    assert found["next state"] >= found["best possible"] - 2
-    assert found["surprise auroc"] >= 95
-    assert abs(found["novelty auroc"] - 50) < 7
+def test_the_next_state_of_a_markov_chain():
+    shortfalls = []
+    for chain in map(Chain, range(5)):
+        network = SORN().partial_fit(chain.walk(20_000)[0])
+        x, states, _ = chain.walk(5000)
+        ours = chain.accuracy(network.predict_next(x), states)
+        shortfalls.append(chain.best_accuracy(states) - ours)
+    assert np.mean(shortfalls) <= 0.02
+
+
+def test_jumps_surprise_and_are_not_novel():
+    aurocs = percents(unlabelled.jumps, seeds=5)
+    assert aurocs["surprise"] >= 95 and abs(aurocs["novelty"] - 50) < 7
 
 
 @real_data
 def test_completion():
-    found = sequences.completion()
-    assert found["right object"] >= 96
-    assert found["error against column means"] < 0.25
-    assert found["observed kept"]
+    right_object, error, kept = percents(unlabelled.completion).values()
+    assert right_object >= 96 and error < 25 and kept == 100
 
 
 @real_data
 def test_watching_pairs_of_objects():
-    assert sequences.watching(pairs=100) >= 90
+    data, pairs = datasets.load("eth80", Draw()), unlabelled.unlike_objects(100)
+    assert sum(unlabelled.is_watched_well(data, *pair, "unit") for pair in pairs) >= 90
 
 
 @real_data
 def test_discovery():
-    found = sequences.discovery((3, 8))
-    assert found["found"]
-    assert found["purity"] >= 85
-    assert found["known classes lose"] <= 0.5
+    found = unlabelled.discovered(datasets.load("cifar10", Draw()), [3, 8])
+    assert found["found"] and found["purity"] >= 0.85 and found["loss"] <= 0.005
 
 
 @real_data

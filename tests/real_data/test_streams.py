@@ -1,81 +1,121 @@
 """Floors under the figures for untidy streams. The longest run at a smaller size."""
 
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 import pytest
 
-from benchmarks import streams
+from everlearn.bench import SCENARIOS, Scenario, Stream, datasets, situations
+from tests.real_data.runs import READOUTS, each_readout, result
 
-READOUTS = ("vote", "consolidated")
 real_data = pytest.mark.real_data
-
-
-def each_readout(found):
-    return [found[readout] for readout in READOUTS]
 
 
 @real_data
 def test_rare_classes_beside_common_ones():
-    assert all(r["rare"] >= 62 and r["common"] >= 86 for r in streams.rare_classes().values())
+    for ours in each_readout("rare-classes"):
+        common, rare = ours.matrix[-1]
+        assert rare >= 0.62 and common >= 0.86
 
 
 @real_data
-@pytest.mark.parametrize(("examples", "lead"), [(1, -0.5), (5, -0.5), (20, 0)])
+@pytest.mark.parametrize(("examples", "lead"), [(1, -0.005), (5, -0.005), (20, 0)])
 @pytest.mark.parametrize("name", ["cifar100", "banking77"])
 def test_few_examples(name, examples, lead):
-    found = streams.few_examples(name, examples, draws=1)
-    assert min(each_readout(found)) > found["nearest mean"] + lead
+    for ours in each_readout(scenario := f"few-{name}-{examples}"):
+        assert ours.accuracy > result(scenario, "ncm").accuracy + lead
 
 
 @real_data
-@pytest.mark.parametrize(("readout", "taught_wrong"), [("auto", False), ("vote", True)])
-def test_corrections_take(readout, taught_wrong):
-    found = streams.corrections(readout, taught_wrong)
-    assert min(found["right at once"], found["right after consolidate"]) >= 98
-    assert found["others lose"] < 0.2
+@pytest.mark.parametrize(
+    ("scenario", "method"),
+    [("mistakes", "everlearn"), ("mistakes", "everlearn-vote"), ("corrections", "everlearn-vote")],
+)
+def test_corrections_take(scenario, method):
+    ours = result(scenario, method, final_only=False)
+    assert ours.just_learned[1] >= 0.98
+    assert ours.forgetting < 0.002
 
 
 @real_data
-@pytest.mark.parametrize("name", ["cifar100", "banking77"])
-def test_unknown(name):
-    found = streams.unknown(name)
-    for figures in each_readout(found):
-        assert 2.5 <= figures["known flagged"] <= 8
-        assert figures["auroc"] >= max(found["best kNN auroc"], found["Mahalanobis auroc"])
+@pytest.mark.parametrize("scenario", ["unknown-banking77", "unknown-cifar100"])
+def test_unknown(scenario):
+    rivals = [result(scenario, method).unknown_auroc for method in ("knn", "slda")]
+    for ours in each_readout(scenario):
+        assert 0.025 <= ours.known_flagged <= 0.08
+        assert ours.unknown_auroc >= max(rivals)
 
 
 @real_data
-@pytest.mark.parametrize(("name", "examples"), [("cifar100", 10), ("eth80", None)])
-def test_unknown_early(name, examples):
-    for figures in each_readout(streams.unknown(name, examples=examples)):
-        assert figures["known flagged"] <= 15
-        assert name != "eth80" or figures["held-out flagged"] > 50
+def test_forgotten_classes_are_as_if_never_taught():
+    for ours, never in zip(*map(each_readout, ("forgotten", "unknown-cifar100")), strict=True):
+        assert abs(ours.accuracy - never.accuracy) <= 0.003
+        assert ours.calibration_error <= 0.05
+
+
+@real_data
+def test_unknown_after_few_examples():
+    assert all(ours.known_flagged <= 0.15 for ours in each_readout("unknown-cifar100-10"))
+
+
+@real_data
+def test_unknown_after_neighbouring_views():
+    def in_file_order(draw):
+        data = datasets.load("eth80", draw)
+        held_out = np.random.default_rng(100).permutation(80)[:16]
+        strange = np.isin(data.test_y, held_out)
+        taught = data.keeping(~np.isin(data.y, held_out)).testing(~strange)
+        return Stream([taught], strangers=data.test_x[strange])
+
+    for ours in each_readout(Scenario("views", "", in_file_order)):
+        assert ours.known_flagged <= 0.15 and ours.strangers_flagged > 0.5
 
 
 @real_data
 def test_wrong_labels():
-    assert streams.wrong_labels()["consolidated"] >= 84
+    assert result("wrong-labels", "everlearn").accuracy >= 0.84
 
 
 @real_data
 def test_later_data_gets_its_share():
-    for figures in streams.later_data(share=0.15).values():
-        assert figures["mean"] >= 92
-        assert abs(figures["first"] - figures["last"]) <= 2
+    def smaller(draw):
+        stream = SCENARIOS["permuted-mnist"].build(draw)
+        tested = draw.random.permutation(10_000)[:1500]
+        tasks = [task.keeping(slice(9000)).testing(tested) for task in stream.tasks]
+        return replace(stream, tasks=tasks)
+
+    for ours in each_readout(Scenario("smaller", "", smaller), max_resonators=2400):
+        first, *_, last = ours.matrix[-1]
+        assert ours.accuracy >= 0.92 and abs(first - last) <= 0.02
 
 
 @real_data
 def test_drift():
-    found = streams.drift(half_life=2000, max_resonators=2000)
-    for readout in READOUTS:
-        assert found["after"][readout]["swapped"] >= found["before"][readout]["swapped"] - 3
-        assert found["after"][readout]["stopped"] > 50
+    def and_a_class_stops(draw):
+        data, swapped = datasets.load("cifar10", draw), np.array([1, 0, *range(2, 10)])
+        data = data.keeping(draw.random.permutation(len(data.y)))
+        before = data.keeping(slice(20_000)).testing(data.test_y < 2)
+        after = data.keeping(20_000 + np.flatnonzero(data.y[20_000:] != 9)[:6000])
+        after = after._replace(y=swapped[after.y], test_y=swapped[after.test_y])
+        stopped = data.keeping([]).testing(data.test_y == 9)
+        return Stream([before, after.testing(data.test_y < 2), stopped])
+
+    scenario = Scenario("drift", "", and_a_class_stops)
+    for method in READOUTS:
+        ours = result(scenario, method, final_only=False, half_life=2000, max_resonators=2000)
+        before, after, stopped = ours.just_learned
+        assert after >= before - 0.03 and stopped > 0.5
 
 
 def test_many_classes():
-    found = streams.many_classes(classes=1000, noise=2.2)
-    assert min(each_readout(found)) >= found["nearest mean"] - 1  # ten test samples
+    scenario = Scenario("fewer", "", partial(situations.many_classes, classes=1000, noise=2.2))
+    for ours in each_readout(scenario):
+        assert ours.accuracy >= result(scenario, "ncm").accuracy - 0.01  # ten test samples
 
 
-@pytest.mark.parametrize("name", streams.TABLES)
-def test_tables_of_numbers(name):
-    found = streams.table(name)
-    assert min(each_readout(found)) >= found["standardised 5-NN"] - 2
+@pytest.mark.parametrize("method", READOUTS)
+@pytest.mark.parametrize("table", ["wine", "breast-cancer", "iris", "digits"])
+def test_tables_of_numbers(table, method):
+    neighbours = result(table, "knn", seeds=5, k=5)
+    assert result(table, method, seeds=5).accuracy >= neighbours.accuracy - 0.02

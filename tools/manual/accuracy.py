@@ -1,11 +1,13 @@
 """Tables of benchmark runs. Each function yields a header, and then rows."""
 
+from itertools import chain
+
 from everlearn.bench import METHODS
 from everlearn.bench.requests import just_learned, percent
 
 from . import published
 
-_SETS = {
+SETS = {
     "CIFAR-100": "split-cifar100",
     "CIFAR-10": "split-cifar10",
     "Tiny ImageNet": "split-tinyimagenet",
@@ -35,12 +37,16 @@ def _megabytes(run):
     return f"{run['bytes'] / 1e6:.1f}" if run else "-"
 
 
+def _name(method):
+    return f"`{method}`" if method in METHODS else method
+
+
 def _gets(method):
-    return ", ".join(METHODS[method].gets)
+    return ", ".join(METHODS[method].gets) if method in METHODS else "published only"
 
 
 def headline(records):
-    yield "accuracy, %", *_SETS, "MB on CIFAR-100"
+    yield "accuracy, %", *SETS, "MB on CIFAR-100"
     for title, method in {
         "**everlearn**": "everlearn",
         "a linear classifier, retrained on all data": "offline",
@@ -49,14 +55,14 @@ def headline(records):
         "streaming LDA": "slda",
         "a network that just keeps training": "finetune",
     }.items():
-        runs = [records.run(scenario, method) for scenario in _SETS.values()]
+        runs = [records.run(scenario, method) for scenario in SETS.values()]
         yield title, *(f"{100 * run['accuracy']:.1f}" for run in runs), _megabytes(runs[0])
 
 
 def peers(records):
-    yield "method", *_SETS, "ETH-80", "MB", "gets"
+    yield "method", *SETS, "ETH-80", "MB", "gets"
     for method in (*_OURS, "offline", "ranpac", "fecam", "knn", "slda", "ncm", "finetune"):
-        runs = [records.run(scenario, method) for scenario in (*_SETS.values(), "eth80")]
+        runs = [records.run(scenario, method) for scenario in (*SETS.values(), "eth80")]
         yield f"`{method}`", *map(_pair, runs), _megabytes(runs[0]), _gets(method)
 
 
@@ -82,44 +88,24 @@ def _published_pairs(figures):
 
 
 def sorn_rivals(records):
-    yield (
-        "method",
-        *(f"{name}{who}" for name in _PAPERS_SETS for who in (", published", ", here")),
-        "gets",
-    )
+    columns = (f"{name}, {who}" for name in _PAPERS_SETS for who in ("published", "here"))
+    yield "method", *columns, "gets"
     for method, figures in list(published.SORN_PAPER.items())[1:]:
         ours = [_pair(records.run(scenario, method)) for scenario in _PAPERS_SETS.values()]
-        cells = [
-            cell for pair in zip(_published_pairs(figures), ours, strict=True) for cell in pair
-        ]
-        known = method in METHODS
-        yield (
-            f"`{method}`" if known else method,
-            *cells,
-            _gets(method) if known else "published only",
-        )
+        cells = chain(*zip(_published_pairs(figures), ours, strict=True))
+        yield _name(method), *cells, _gets(method)
 
 
 def neo_domain(records):
-    yield (
-        "method",
-        "MNIST, published",
-        "here",
-        "Fashion, published",
-        "here",
-        "memory, published",
-        "here",
-        "gets",
-    )
+    columns = ((f"{name}, published", "here") for name in ("MNIST", "Fashion", "memory"))
+    yield "method", *chain(*columns), "gets"
     bare = records.run("split-mnist", "sgd")["bytes"]
     for method in dict.fromkeys([*_RULES, *published.NEO_PAPER]):
         mnist, fashion, memory = published.NEO_PAPER.get(method, "---")
         runs = [records.run(scenario, method) for scenario in ("split-mnist", "split-fashion")]
-        if method not in METHODS:
-            yield method, mnist, "-", fashion, "-", memory, "-", "published only"
-            continue
-        cells = mnist, _pair(runs[0]), fashion, _pair(runs[1]), memory
-        yield f"`{method}`", *cells, f"{runs[0]['bytes'] / bare:.2f}", _gets(method)
+        size = f"{runs[0]['bytes'] / bare:.2f}" if runs[0] else "-"
+        cells = mnist, _pair(runs[0]), fashion, _pair(runs[1]), memory, size
+        yield _name(method), *cells, _gets(method)
 
 
 def neo_tasks(records):
@@ -131,13 +117,8 @@ def neo_tasks(records):
 
 
 def neo_just_learned(records):
-    yield (
-        "method",
-        "MNIST at the end",
-        "each task just learned",
-        "Fashion at the end",
-        "each task just learned",
-    )
+    columns = ((f"{name} at the end", "each task just learned") for name in ("MNIST", "Fashion"))
+    yield "method", *chain(*columns)
     variants = [
         *((f"`{method}`", method, {}) for method in _RULES),
         ("`subspace`, Adam", "subspace", {"adam": True}),

@@ -34,14 +34,10 @@ def details(records):
     yield "", ""
     for name in ("pictures", "texts"):
         found = records.figures("speed", name)
-        yield (
-            f"{name}: our whole command against the peer's encoding alone",
-            f"{found['ratio to its encoding alone']} times as fast",
-        )
-        yield (
-            f"{name}: cosine of 8-bit to float32 vectors",
-            f"mean {found['mean cosine']}, least {found['least cosine']}",
-        )
+        title = f"{name}: our whole command against the peer's encoding alone"
+        yield title, f"{found['ratio to its encoding alone']} times as fast"
+        title = f"{name}: cosine of 8-bit to float32 vectors"
+        yield title, f"mean {found['mean cosine']}, least {found['least cosine']}"
     same = records.figures("speed", "batch-prediction")["labels unchanged"]
     yield "labels that the 8-bit scan leaves as a float32 scan has them", f"{same}%"
     added = records.figures("speed", "consolidation")["added megabytes"]
@@ -50,9 +46,8 @@ def details(records):
 
 def encoders(records):
     found = records.figures("speed", "encoders")
-    yield "encoder, precision", *next(iter(found.values()))
-    for name, figures in found.items():
-        yield name, *figures.values()
+    yield "", *found
+    yield "pictures a second", *(figures["pictures a second"] for figures in found.values())
 
 
 def growth(records):
@@ -63,13 +58,14 @@ def growth(records):
     found = records.figures("growth", "resonators")
     yield "80,000 resonators against 8,000: `partial_fit`", f"{found['partial_fit ratio']} times"
     yield "the same: `predict`", f"{found['predict ratio']} times"
-    yield (
-        "`consolidate` at 80,000",
-        "{seconds} s, {added megabytes:,} MB more".format(**found["consolidate"]),
-    )
+    solve = found["consolidate"]
+    yield "`consolidate` at 80,000", f"{solve['seconds']} s, {solve['added megabytes']:,} MB more"
     found = records.figures("growth", "parquet")
     title = f"`everlearn learn` on a Parquet file of {found['file megabytes']:,} MB"
     yield title, f"{found['peak megabytes']} MB at its peak"
+    steps = records.figures("sequences", "million-steps").values()
+    early, late = (f"{part['microseconds a step']:.0f} µs" for part in steps)
+    yield "a step of `SORN`, near the start and after a million", f"{early} and {late}"
 
 
 def training(records):
@@ -95,9 +91,6 @@ def serving(records):
 
 def cluster(records):
     yield "CIFAR-100", ""
-    found = records.figures("cluster", "two-workers")
-    yield "accuracy from 8 shards on two workers", found["on Ray"]
-    yield "accuracy of one process", found["one process"]
     found = records.figures("cluster", "merging")
     yield "merging two full models", f"{found['seconds']} s"
     yield "a model as it is sent between workers", f"{found['megabytes']} MB"

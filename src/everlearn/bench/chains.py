@@ -28,9 +28,9 @@ class Chain:
         noise = self.noise * self.random.standard_normal((steps, 32))
         return self.centres[states] + noise, np.array(states), jumps
 
-    def hits(self, expected: Array, states: Array) -> Array:
-        """Whether the state nearest to each row's expected successor came next."""
-        return np.asarray(pairwise_distances_argmin(expected[:-1], self.centres) == states[1:])
+    def accuracy(self, expected: Array, states: Array) -> float:
+        """How often the state nearest to a row's expected successor came next."""
+        return float(np.mean(pairwise_distances_argmin(expected[:-1], self.centres) == states[1:]))
 
-    def best_hits(self, states: Array) -> Array:
-        return np.asarray(self.moves.argmax(axis=1)[states[:-1]] == states[1:])
+    def best_accuracy(self, states: Array) -> float:
+        return float(np.mean(self.moves.argmax(axis=1)[states[:-1]] == states[1:]))

@@ -14,6 +14,7 @@ class Result:
 
     `matrix[t][i]` is the accuracy on task i after task t, or None where it was not measured.
     `forgetting` is the mean fall of a task, from just after its training to the end.
+    `calibration_error` and the flagged shares need a learner with `SORNClassifier`'s `assess`.
     """
 
     scenario: str
@@ -32,6 +33,9 @@ class Result:
     seeds: int
     gets: list[str]  # what the method is given beyond the stream
     settings: dict[str, Any]
+    calibration_error: float | None = None  # expected, over 15 bins of confidence
+    known_flagged: float | None = None  # the shares called unknown, where there are strangers
+    strangers_flagged: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -47,12 +51,13 @@ def summarise(runs: list[dict[str, Any]], **described: Any) -> Result:
     """Each run is one seed's, as `running.one_run` gives it."""
 
     def of(key: str) -> Any:
-        return np.array([run[key] for run in runs], float)
+        return np.array([run.get(key) for run in runs], float)
 
     matrices, curves = of("matrix"), of("curve")
     just_learned = matrices.diagonal(axis1=1, axis2=2)
     falls = (just_learned - matrices[:, -1])[:, : max(curves.shape[1] - 1, 1)].mean(axis=1)
     freedom = min(len(runs) - 1, 1)
+    of_confidence = "unknown_auroc", "calibration_error", "known_flagged", "strangers_flagged"
     return Result(
         accuracy=_plain(curves[:, -1].mean()),
         accuracy_deviation=_plain(curves[:, -1].std(ddof=freedom)),
@@ -62,10 +67,10 @@ def summarise(runs: list[dict[str, Any]], **described: Any) -> Result:
         curve=_plain(curves.mean(axis=0)),
         just_learned=_plain(just_learned.mean(axis=0)),
         matrix=_plain(matrices.mean(axis=0)),
-        unknown_auroc=_plain(of("unknown_auroc").mean()),
         bytes=round(of("bytes").mean()),
         samples_per_second=round(float(of("samples_per_second").mean()), 1),
         seeds=len(runs),
+        **{key: _plain(of(key).mean()) for key in of_confidence},
         **described,
     )
 

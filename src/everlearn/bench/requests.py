@@ -87,19 +87,26 @@ def as_table(records: list[Record]) -> tuple[list[str], list[list[str]]]:
             for name, points in panel["series"].items()
             for x, y in points
         ]
-    columns = {
-        "method": [record["method"] for record in records],
-        "accuracy %": [percent(record, "accuracy") for record in records],
-        "forgetting": [percent(record, "forgetting") for record in records],
-        "running average": [percent(record, "running_accuracy") for record in records],
-        "each task just learned": [just_learned(record["just_learned"]) for record in records],
-        "unknown AUROC": [percent(record, "unknown_auroc") for record in records],
-        "MB": [f"{record['bytes'] / 1e6:.2f}" for record in records],
-        "samples/s": [f"{record['samples_per_second']:,.0f}" for record in records],
-        "gets": [", ".join(record["gets"]) or "-" for record in records],
+    rows = [_cells(record) for record in records]
+    shown = [name for name in rows[0] if any(row[name] != "-" for row in rows)]
+    return shown, [[row[name] for name in shown] for row in rows]
+
+
+def _cells(record: Record) -> dict[str, str]:
+    return {
+        "method": record["method"],
+        "accuracy %": percent(record, "accuracy"),
+        "forgetting": percent(record, "forgetting"),
+        "running average": percent(record, "running_accuracy"),
+        "each task just learned": just_learned(record["just_learned"]),
+        "calibration error": percent(record, "calibration_error"),
+        "known flagged": percent(record, "known_flagged"),
+        "strangers flagged": percent(record, "strangers_flagged"),
+        "unknown AUROC": percent(record, "unknown_auroc"),
+        "MB": f"{record['bytes'] / 1e6:.2f}",
+        "samples/s": f"{record['samples_per_second']:,.0f}",
+        "gets": ", ".join(record["gets"]) or "-",
     }
-    shown = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
-    return list(shown), [list(row) for row in zip(*shown.values(), strict=True)]
 
 
 def just_learned(accuracies: list[float]) -> str:

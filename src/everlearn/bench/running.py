@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import progress
+from . import confidence
 from .journal import Journal
 from .measures import Result, state_bytes, summarise
 from .methods import METHODS, Method, of_user
@@ -107,6 +108,8 @@ def one_run(
             for rows in _calls(len(task.y), epochs, random):
                 teach(task.shown(task.x[rows]), task.y[rows])
                 samples += len(rows)
+            for label in task.forgets:
+                _call(learner, "forget", label)
             if "boundaries" in method.gets or stream.task_ids:
                 _call(learner, "end_task")
             if last:  # solves for the scores on the way are the benchmark's cost, not the method's
@@ -126,9 +129,9 @@ def one_run(
     return {
         "matrix": matrix.tolist(),
         "curve": curve.tolist(),
-        "unknown_auroc": _unknown_auroc(stream, learner),
         "bytes": state_bytes(learner),
         "samples_per_second": samples / seconds,
+        **confidence.measure(stream, learner),
     }
 
 
@@ -138,9 +141,9 @@ def _calls(size: int, epochs: int, random: np.random.Generator) -> Iterator[Arra
         yield from (order[start : start + _ROWS_A_CALL] for start in range(0, size, _ROWS_A_CALL))
 
 
-def _call(learner: Any, name: str) -> None:
+def _call(learner: Any, name: str, *arguments: Any) -> None:
     if hasattr(learner, name):
-        getattr(learner, name)()
+        getattr(learner, name)(*arguments)
 
 
 def _teller(stream: Stream, method: Method, learner: Any) -> Callable[[int], None]:
@@ -154,12 +157,3 @@ def _accuracy(learner: Any, task: Task) -> float:
     if guesses.shape != task.test_y.shape:
         raise InputError(f"predict gave shape {guesses.shape} for {len(task.test_y)} rows")
     return float(np.mean(guesses == task.test_y))
-
-
-def _unknown_auroc(stream: Stream, learner: Any) -> float:
-    from sklearn.metrics import roc_auc_score
-
-    if stream.strangers is None or not hasattr(learner, "novelty"):
-        return np.nan
-    rows = np.concatenate([stream.strangers, *(task.test_x for task in stream.tasks)])
-    return float(roc_auc_score(np.arange(len(rows)) < len(stream.strangers), learner.novelty(rows)))

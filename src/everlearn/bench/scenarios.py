@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from . import datasets, situations
-from .streams import Draw, Scenario, Stream, Task, by_class, task_of_class
+from .streams import Draw, Scenario, Stream, Task, by_class, joined, task_of_class
 
 _NEO_EPOCHS = 5
 
@@ -74,7 +74,7 @@ def _eth80(draw: Draw) -> Stream:
 def _blurred(draw: Draw) -> Stream:
     """Each sample comes early or late, by a deviation of one task."""
     sharp = _split("cifar100", 20, draw)
-    x, y = (np.concatenate([task[part] for task in sharp.tasks]) for part in (0, 1))
+    x, y, *_ = joined(sharp.tasks)
     times = np.linspace(0, 20, len(y)) + draw.random.standard_normal(len(y))
     stretches = zip(sharp.tasks, np.array_split(np.argsort(times), 20), strict=True)
     return replace(sharp, tasks=[task._replace(x=x[rows], y=y[rows]) for task, rows in stretches])

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from ..estimators import SORNClassifier
 from . import datasets
-from .streams import Draw, Scenario, Stream, Task, by_class, few, task_of_class
+from .streams import Draw, Scenario, Stream, Task, by_class, few, joined, task_of_class
 
 
 def in_turn(data: Task, tasks: int, draw: Draw) -> list[Task]:
@@ -21,9 +22,18 @@ def _few(name: str, examples: int, draw: Draw) -> Stream:
     return Stream(in_turn(few(datasets.load(name, draw), lambda _: examples, draw.seed), 2, draw))
 
 
-def _unknown(name: str, draw: Draw) -> Stream:
-    *taught, held_out = in_turn(datasets.load(name, draw), 5, draw)
+def _unknown(name: str, examples: int | None, draw: Draw) -> Stream:
+    data = datasets.load(name, draw)
+    *taught, held_out = in_turn(few(data, lambda _: examples, draw.seed), 5, draw)
     return Stream(taught, strangers=held_out.test_x)
+
+
+def _forgotten(draw: Draw) -> Stream:
+    """The classes that `unknown-cifar100` never teaches come half way, and are forgotten last."""
+    *kept, dropped = in_turn(datasets.load("cifar100", draw), 5, draw)
+    kept[2] = joined([dropped.testing([]), kept[2]])
+    kept[-1] = kept[-1]._replace(forgets=np.unique(dropped.y).tolist())
+    return Stream(kept, strangers=dropped.test_x)
 
 
 def _wrong_labels(draw: Draw) -> Stream:
@@ -42,9 +52,18 @@ def _corrections(draw: Draw) -> Stream:
     chosen, others = np.split(random.permutation(len(data.test_y)), [100])
     x, y = data.test_x[chosen], data.test_y[chosen]
     wrong = (y + random.integers(1, 100, len(y))) % 100
-    first = data._replace(x=np.concatenate([data.x, x]), y=np.concatenate([data.y, wrong]))
+    first = joined([data, Task(x, wrong, x, y).testing([])])
     first = first.keeping(random.permutation(len(first.y))).testing(others)
     return Stream([first, Task(x, y, x, y, corrects=True)])
+
+
+def _mistakes(draw: Draw) -> Stream:
+    """The second task is to get right 100 test rows on which the instant vote is wrong."""
+    data = joined(in_turn(datasets.load("cifar100", draw), 20, draw))
+    right = SORNClassifier().partial_fit(data.x, data.y).predict(data.test_x) == data.test_y
+    chosen, others = np.split(np.lexsort([draw.random.random(len(right)), right]), [100])
+    x, y = data.test_x[chosen], data.test_y[chosen]
+    return Stream([data.testing(others), Task(x, y, x, y, corrects=True)])
 
 
 def _drift(draw: Draw) -> Stream:
@@ -56,11 +75,11 @@ def _drift(draw: Draw) -> Stream:
     return Stream(tasks, everlearn_settings={"half_life": len(after.y) / 3})
 
 
-def _many_classes(draw: Draw) -> Stream:
-    classes, random = 200 if draw.quick else 10_000, np.random.default_rng(draw[:2])
+def many_classes(draw: Draw, classes: int = 10_000, noise: float = 1.8) -> Stream:
+    classes, random = 200 if draw.quick else classes, np.random.default_rng(draw[:2])
     centres, labels = random.standard_normal((classes, 128), np.float32), np.arange(classes)
     x, test_x = (
-        centres[y] + 1.8 * random.standard_normal((len(y), 128), np.float32)
+        centres[y] + noise * random.standard_normal((len(y), 128), np.float32)
         for y in (labels.repeat(20), labels)
     )
     tasks = in_turn(Task(x, labels.repeat(20), test_x, labels), 2, draw)
@@ -85,13 +104,19 @@ SITUATIONS = [
         for count in (1, 5, 20)
     ),
     *(
-        Scenario(f"unknown-{name}", f"{name} with a fifth never taught", partial(_unknown, name))
-        for name in ("cifar100", "tinyimagenet", "banking77", "eth80")
+        Scenario(f"unknown-{s}", f"{s} with a fifth never taught", partial(_unknown, s, None))
+        for s in ("cifar100", "tinyimagenet", "banking77", "eth80")
     ),
+    *(
+        Scenario(f"unknown-{s}-10", f"unknown-{s} with 10 a class", partial(_unknown, s, 10))
+        for s in ("cifar100", "banking77")
+    ),
+    Scenario("forgotten", "CIFAR-100, then a fifth of its classes forgotten", _forgotten),
     Scenario("wrong-labels", "CIFAR-100 with a fifth of its labels random", _wrong_labels),
     Scenario("corrections", "CIFAR-100, then 100 of its wrong labels put right", _corrections),
+    Scenario("mistakes", "CIFAR-100, then 100 wrong answers put right", _mistakes),
     Scenario("drift", "CIFAR-10, where two classes swap labels half way", _drift),
-    Scenario("many-classes", "10,000 synthetic classes of 20 samples", _many_classes),
+    Scenario("many-classes", "10,000 synthetic classes of 20 samples", many_classes),
     *(
         Scenario(name.replace("_", "-"), f"scikit-learn's {name} table", partial(_table, name))
         for name in ("wine", "breast_cancer", "iris", "digits")

@@ -17,6 +17,7 @@ class Task(NamedTuple):
     test_y: Array
     columns: Array | None = None  # an order in which both are shown, as in Permuted MNIST
     corrects: bool = False  # whether these rows put earlier ones right
+    forgets: Sequence[int] = ()  # classes that the learner is then told to forget
 
     def keeping(self, rows: Any) -> "Task":
         return self._replace(x=self.x[rows], y=self.y[rows])
@@ -64,27 +65,32 @@ class Scenario(NamedTuple):
     build: Callable[[Draw], Stream]
 
 
+def _order(count: int, seed: int | None) -> Array:
+    return np.arange(count) if seed is None else np.random.default_rng(seed).permutation(count)
+
+
 def task_of_class(classes: int, tasks: int, seed: int | None) -> Array:
     """Without a seed the classes come in their own order."""
-    order = np.arange(classes) if seed is None else np.random.default_rng(seed).permutation(classes)
-    return order * tasks // classes
+    return np.asarray(_order(classes, seed) * tasks // classes)
 
 
 def by_class(data: Task, tasks: Array, seed: int | None) -> list[Task]:
     """`tasks[c]` is class c's task. With a seed, each task's rows are shuffled."""
-    order = (
-        np.arange(len(data.y))
-        if seed is None
-        else np.random.default_rng(seed).permutation(len(data.y))
-    )
+    order = _order(len(data.y), seed)
     return [
         data.keeping(order[tasks[data.y[order]] == task]).testing(tasks[data.test_y] == task)
         for task in range(tasks.max() + 1)
     ]
 
 
-def few(data: Task, examples: Callable[[int], int], seed: int = 0) -> Task:
-    """Keep a random `examples(label)` rows of each class, in their order."""
+def joined(tasks: Sequence[Task]) -> Task:
+    """Their training rows in turn, and their test rows."""
+    parts: list[Any] = [np.concatenate([task[part] for task in tasks]) for part in range(4)]
+    return Task(*parts)
+
+
+def few(data: Task, examples: Callable[[int], int | None], seed: int = 0) -> Task:
+    """Keep a random `examples(label)` rows of each class, in their order. None keeps all."""
     random = np.random.default_rng(seed)
     rows = [
         random.permutation(np.flatnonzero(data.y == label))[: examples(label)]

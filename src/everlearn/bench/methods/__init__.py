@@ -104,6 +104,7 @@ METHODS = {
     for method in (
         Method("everlearn", "SORNClassifier, consolidated", "sorn.Consolidated"),
         Method("everlearn-vote", "SORNClassifier's instant vote", "sorn.Vote"),
+        Method("everlearn-merged", "SORNClassifiers on shards, merged", "merged.Merged"),
         Method("sorn-paper", "the SORN paper's algorithm as printed", "sorn.Printed"),
         _trained("neo", "NEO's neuron states, repaired", "neo.States"),
         _trained("subspace", "Subspace", "neo.Directions"),

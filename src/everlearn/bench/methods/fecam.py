@@ -16,11 +16,8 @@ class FeCAM(WithMeans):
 
     def __init__(self, stream: Stream, seed: int, shrinkage: float = 3):
         super().__init__(stream)
-        self.shrinkage, self.products, self.whiteners = (
-            shrinkage,
-            dict[int, Array](),
-            dict[int, Array](),
-        )
+        self.shrinkage = shrinkage
+        self.products, self.whiteners = dict[int, Array](), dict[int, Array]()
 
     def partial_fit(self, x: Array, y: Array) -> None:
         x = self.count(x, y)

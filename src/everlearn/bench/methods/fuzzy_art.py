@@ -47,9 +47,8 @@ class FuzzyART(OnFeatures):
     def distances(self, x: Array) -> Array:
         found, rows = np.zeros((len(x), len(self.counts))), self._coded(x)
         for label, weights in self.categories.items():
-            found[:, label] = -(_overlaps(rows, weights) / (_CHOICE + weights.sum(axis=1))).max(
-                axis=1
-            )
+            choices = _overlaps(rows, weights) / (_CHOICE + weights.sum(axis=1))
+            found[:, label] = -choices.max(axis=1)
         return found
 
     def _coded(self, x: Array) -> Array:

@@ -30,11 +30,8 @@ class _Gas:
         self.ages[first, self.ages[first] > _OLDEST_EDGE] = 0
         self.ages[:, first] = self.ages[first]
         if not (kept := self.ages.any(axis=1)).all():
-            self.units, self.errors, self.ages = (
-                self.units[kept],
-                self.errors[kept],
-                self.ages[kept][:, kept],
-            )
+            self.units, self.errors = self.units[kept], self.errors[kept]
+            self.ages = self.ages[kept][:, kept]
         self.steps += 1
         if self.steps % period == 0 and len(self.units) < _MOST_UNITS:
             self._insert()
@@ -45,10 +42,8 @@ class _Gas:
         pair = [worst, np.where(self.ages[worst], self.errors, -1).argmax()]
         self.errors[pair] *= _ERROR_SPLIT
         self.units = np.vstack([self.units, self.units[pair].mean(axis=0)])
-        self.errors, self.ages = (
-            np.append(self.errors, self.errors[worst]),
-            np.pad(self.ages, (0, 1)),
-        )
+        self.errors = np.append(self.errors, self.errors[worst])
+        self.ages = np.pad(self.ages, (0, 1))
         self.ages[pair, pair[::-1]] = 0
         self.ages[-1, pair] = self.ages[pair, -1] = 1
 

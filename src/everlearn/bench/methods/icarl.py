@@ -1,7 +1,7 @@
 """Rebuffi et al. (2017): distil on stored exemplars, and classify by their nearest mean."""
 
 import copy
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,8 +12,6 @@ from ..streams import Array, Stream
 
 
 class ICaRL(Trained):
-    CANDIDATES: ClassVar = {"rate": (0.01, 0.03, 0.1)}
-
     def __init__(self, stream: Stream, seed: int, memory: int = 2000, rate: float = 0.03):
         super().__init__(stream, seed, rate)
         self.memory, self.exemplars = memory, dict[int, Tensor]()
@@ -42,11 +40,8 @@ class ICaRL(Trained):
         targets = functional.one_hot(y, len(known)).float()
         if self.teacher:
             # Classes that come again, as in Domain-IL, keep their true labels.
-            gone = (
-                self.old & ~self.seen[self.task]
-                if self.has_heads
-                else self.old & (self.old != known).any()
-            )
+            absent = ~self.seen[self.task] if self.has_heads else (self.old != known).any()
+            gone = self.old & absent
             targets[:, gone] = self.teacher(x).sigmoid()[:, gone]
         losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         return losses[:, known].sum(dim=1).mean()

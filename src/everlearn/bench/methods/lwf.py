@@ -26,9 +26,8 @@ class LwF(Trained):
         if self.teacher:
             taught = self.teacher(x) / _TEMPERATURE
             for head in self.old_heads:
-                kept = functional.cross_entropy(
-                    logits[:, head] / _TEMPERATURE, taught[:, head].softmax(1)
-                )
+                targets = taught[:, head].softmax(1)
+                kept = functional.cross_entropy(logits[:, head] / _TEMPERATURE, targets)
                 loss = loss + self.strength * _TEMPERATURE**2 * kept
         return loss
 

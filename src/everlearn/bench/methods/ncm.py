@@ -1,5 +1,6 @@
 """The nearest class mean: by cosine, or by distance for a table."""
 
+import numpy as np
 from sklearn.metrics import euclidean_distances
 
 from ..streams import Array, Stream
@@ -14,7 +15,5 @@ class NearestMean(WithMeans):
         self.count(x, y)
 
     def distances(self, x: Array) -> Array:
-        found: Array = euclidean_distances(
-            x, unit_length(self.means) if self.centre is None else self.means
-        )
-        return found
+        means = unit_length(self.means) if self.centre is None else self.means
+        return np.asarray(euclidean_distances(x, means))

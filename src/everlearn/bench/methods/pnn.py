@@ -1,6 +1,6 @@
 """Rusu et al. (2016): a new column for each task, fed by the frozen columns before it."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +13,6 @@ _COLUMN_WIDTH = 100
 
 
 class PNN(Trained):
-    CANDIDATES: ClassVar = {"rate": (0.01, 0.03, 0.1)}
-
     def __init__(self, stream: Stream, seed: int, rate: float = 0.1):
         super().__init__(stream, seed, rate)
         self.has_heads = True

@@ -24,12 +24,18 @@ class Consolidated:
     def correct(self, x: Array, y: Array) -> None:
         self.classifier.correct(x, y)
 
+    def forget(self, label: int) -> None:
+        self.classifier.forget(label)
+
     def consolidate(self) -> None:
         if self.readout == "auto":
             self.classifier.consolidate()
 
     def predict(self, x: Array) -> Array:
         return self.classifier.predict(x)
+
+    def assess(self, x: Array, top: int) -> Any:
+        return self.classifier.assess(x, top)
 
     def novelty(self, x: Array) -> Array:
         return self.classifier.novelty(x)

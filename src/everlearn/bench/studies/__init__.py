@@ -1,8 +1,11 @@
-"""The papers' studies by name. Each gives the panels of one plot."""
+"""The studies by name. Each gives the panels of one plot."""
 
 import importlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ... import extras
 from ..journal import Journal
@@ -35,9 +38,20 @@ class Trial(NamedTuple):
     def accuracy(self, scenario: Any, method: Any, **settings: Any) -> float:
         return percent(self.run(scenario, method, **settings).accuracy)
 
+    def curve(self, scenario: Any, method: Any, **settings: Any) -> list[tuple[Any, float]]:
+        curve = self.run(scenario, method, final_only=False, **settings).curve
+        return [(task, percent(value)) for task, value in enumerate(curve, 1)]
+
 
 def percent(share: Any) -> float:
     return round(100 * float(share), 2)
+
+
+def bars(title: str, runs: Iterable[dict[str, Any]], series: str = "mean") -> Panel:
+    """A bar for each share that the runs give, with its mean in percent."""
+    found = list(runs)
+    means = [(name, percent(np.mean([run[name] for run in found]))) for name in found[0]]
+    return Panel("", title, {series: means})
 
 
 class Study(NamedTuple):
@@ -61,6 +75,12 @@ STUDIES = {
     "hebbian": Study("The stabilised and the naive Hebbian rule", "hebbian.rules"),
     "repairs": Study("SORNClassifier without each of its repairs", "repairs.each_undone"),
     "moving-encoder": Study("An encoder that keeps training", "encoder.moving", True),
+    "encoders": Study("The picture encoders on a few photos a class", "photos.encoders"),
+    "quantisation": Study("SORN's map of CIFAR-10 against k-means", "unlabelled.quantisation"),
+    "jumps": Study("Surprise at a Markov chain's impossible steps", "unlabelled.jumps"),
+    "completion": Study("Filling in hidden columns of ETH-80", "unlabelled.completion"),
+    "watching": Study("Alarms as ETH-80's objects change", "unlabelled.watching"),
+    "discovery": Study("Finding two untaught classes of CIFAR-10", "unlabelled.discovery"),
     "neo-unimportant": Study("NEO's four options for unimportant neurons", "neo.options", True),
     "neo-interval": Study("Accuracy and neuron states by the interval", "neo.intervals", True),
     "neo-skew": Study("The skew of activations in training", "neo.skew", True),

@@ -1,12 +1,14 @@
 """The paper's ablation of the frozen encoder, with a small encoder on top of the features."""
 
+from typing import Any
+
 import torch
 
 from ..methods import Method
 from ..methods.sorn import Consolidated
 from ..networks import Trained
 from ..streams import Array, Stream
-from . import Panel, Trial, percent
+from . import Panel, Trial
 
 
 class _BehindAnEncoder(Consolidated):
@@ -23,6 +25,9 @@ class _BehindAnEncoder(Consolidated):
     def predict(self, x: Array) -> Array:
         return super().predict(self._embed(x))
 
+    def assess(self, x: Array, top: int) -> Any:
+        return super().assess(self._embed(x), top)
+
     @torch.no_grad()
     def _embed(self, x: Array) -> Array:
         embedded: Array = self.encoder.network[:-1](self.encoder.inputs(x)).numpy()
@@ -33,6 +38,5 @@ def moving(trial: Trial) -> list[Panel]:
     series = {}
     for name, rate in (("frozen", 0.0), ("training at 0.01", 0.01), ("training at 0.1", 0.1)):
         method = Method(name, "", _BehindAnEncoder)
-        curve = trial.run("split-cifar10", method, final_only=False, rate=rate).curve
-        series[name] = [(task, percent(value)) for task, value in enumerate(curve, 1)]
+        series[name] = trial.curve("split-cifar10", method, rate=rate)
     return [Panel("tasks of Split CIFAR-10", "average accuracy, %", series)]

@@ -41,10 +41,8 @@ def _lasting(name: str, epochs: tuple[int, ...]) -> Scenario:
 
 
 def intervals(trial: Trial) -> list[Panel]:
-    fixed, lengths = (
-        (500, 1500, 2500, 10_000),
-        {"5": (5,) * 5, "1": (1,) * 5, "uneven": (1, 4, 1, 2, 3)},
-    )
+    fixed = 500, 1500, 2500, 10_000
+    lengths = {"5": (5,) * 5, "1": (1,) * 5, "uneven": (1, 4, 1, 2, 3)}
     panels = []
     for rule in ("neo", "subspace"):
         series: dict[str, list[tuple[Any, float]]] = {}
@@ -94,10 +92,8 @@ def removal(trial: Trial) -> list[Panel]:
         for share in range(0, 100, 10):
             learner.network.load_state_dict(whole)
             for trace, reader in zip(traces, (2, 4), strict=True):
-                removed = trace.argsort(descending=name == "most active")[
-                    : len(trace) * share // 100
-                ]
-                learner.network[reader].weight.data[:, removed] = 0
+                ranked = trace.argsort(descending=name == "most active")
+                learner.network[reader].weight.data[:, ranked[: len(trace) * share // 100]] = 0
             points.append((share, percent((learner.predict(data.test_x) == data.test_y).mean())))
     return [Panel("hidden neurons removed, %", "accuracy on MNIST, %", series)]
 

@@ -1,6 +1,5 @@
 """Studies of size, order and settings."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -33,8 +32,7 @@ def accuracy_by_bytes(trial: Trial) -> list[Panel]:
 def learning_curve(trial: Trial) -> list[Panel]:
     stream, curves, sizes = SCENARIOS[_CIFAR100].build(trial.draw()), {}, {}
     for name in ("everlearn", "sorn-paper", "slda", "knn"):
-        curve = trial.run(_CIFAR100, name, final_only=False).curve
-        curves[name] = [(float(task), percent(value)) for task, value in enumerate(curve, 1)]
+        curves[name] = trial.curve(_CIFAR100, name)
         learner, sizes[name] = METHODS[name].make(stream, 0, {}), list[tuple[float, float]]()
         for number, task in enumerate(stream.tasks, 1):
             learner.partial_fit(task.x, task.y)
@@ -45,8 +43,7 @@ def learning_curve(trial: Trial) -> list[Panel]:
 def task_orders(trial: Trial) -> list[Panel]:
     accuracies, falls = [], []
     for order in range(1, 6):
-        name, build = f"order {order}", SCENARIOS[_CIFAR100].build
-        scenario = Scenario(name, "", partial(_reseeded, build, order - 1))
+        scenario = Scenario(name := f"order {order}", "", partial(_reseeded, order - 1))
         result = trial._replace(seeds=1).run(scenario, "everlearn", final_only=False)
         accuracies.append((name, percent(result.accuracy)))
         falls.append((name, percent(result.forgetting)))
@@ -56,8 +53,8 @@ def task_orders(trial: Trial) -> list[Panel]:
     ]
 
 
-def _reseeded(build: Callable[[Draw], Stream], seed: int, draw: Draw) -> Stream:
-    return build(draw._replace(seed=seed))
+def _reseeded(seed: int, draw: Draw) -> Stream:
+    return SCENARIOS[_CIFAR100].build(draw._replace(seed=seed))
 
 
 def paper_sensitivity(trial: Trial) -> list[Panel]:
@@ -72,9 +69,10 @@ def paper_sensitivity(trial: Trial) -> list[Panel]:
 
 def sensitivity(trial: Trial) -> list[Panel]:
     """`accuracy-by-bytes` covers `max_resonators` and `readout`."""
-    changes = [("scaling", kind) for kind in ("unit", "standard", "none")]
+    changes = {"scaling": ("unit", "standard", "none"), "half_life": (100_000, 20_000, 5000)}
     points = [
         (f"{name}={value}", trial.accuracy(_CIFAR100, "everlearn", **{name: value}))
-        for name, value in (*changes, *(("half_life", n) for n in (100_000, 20_000, 5000)))
+        for name, values in changes.items()
+        for value in values
     ]
     return [Panel("", "accuracy on Split CIFAR-100, %", {"everlearn": points})]
