@@ -48,7 +48,7 @@ def middle_of(rows: Array) -> Array:
     if not len(ordered := _ordered(rows)):
         return np.zeros(rows.shape[1:])
     low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
-    return np.where(np.abs(low) < np.abs(high), low, high)
+    return np.asarray(np.where(np.abs(low) < np.abs(high), low, high))
 
 
 def tamed(rows: Array) -> Array:
