@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import count
 from typing import Any, ClassVar, Self
@@ -21,7 +22,7 @@ from .store import ModelStore, PathLike, Stored
 
 class Encoding:
     _ESTIMATOR: ClassVar[type]
-    _loading = threading.Lock()
+    _loading, _first_inputs = threading.Lock(), threading.RLock()
 
     def __init__(
         self,
@@ -29,12 +30,19 @@ class Encoding:
         device: str | None = None,
         *,
         precision: str = "auto",
+        column_kinds: Mapping[str, str] | None = None,
         **settings: Any,
     ):
         require_choice("precision", precision, encoders.PRECISIONS)
+        self.encoder = encoder if isinstance(encoder, EncoderSpec) else resolve(encoder)
+        if column_kinds:
+            self.encoder = self.kind.choosing(self.encoder, column_kinds)
+        if scaling := self.kind.scaling:
+            require_choice(
+                f"scaling for {self.kind}", settings.setdefault("scaling", scaling), [scaling]
+            )
         self._estimator = self._ESTIMATOR(**settings)
         self._estimator.checked_settings()
-        self.encoder = encoder if isinstance(encoder, EncoderSpec) else resolve(encoder)
         self.device, self.precision = device, precision
         self._network: encoders.Encoder | None = None
 
@@ -62,12 +70,19 @@ class Encoding:
 
     @property
     def columns(self) -> list[str]:
-        """The names of its vectors' columns, if they have any."""
-        return list(getattr(self._estimator, "feature_names_in_", ()))
+        """The names of the columns that it uses, if they have any."""
+        return self.kind.columns(self.encoder) or [
+            *getattr(self._estimator, "feature_names_in_", ())
+        ]
 
     @columns.setter
     def columns(self, names: list[str]) -> None:
         self._estimator.feature_names_in_ = np.array(names, dtype=object)
+
+    @property
+    def column_kinds(self) -> dict[str, str]:
+        """Of a table model, once it has seen its first rows."""
+        return self.kind.column_kinds(self.encoder)
 
     def configure(self, settings: Mapping[str, Any]) -> Self:
         """Change some settings."""
@@ -85,7 +100,7 @@ class Encoding:
     def embed(
         self, inputs: Any, on_unreadable: Callable[[int, EverlearnError], None] | None = None
     ) -> Array:
-        """A float32 row for each input.
+        """A row for each input: float32, but for a table's, which is float64 with NaN for gaps.
 
         With `on_unreadable`, a bad picture or text gets no row: its place and its error are passed
         to that function.
@@ -94,23 +109,8 @@ class Encoding:
             raise InputError("there are no inputs")
         if not self.kind.encoded:
             return np.asarray(self._features(inputs), np.float32)
-        network, parts, places = self.network(), [], count()
-        # Those who handle errors themselves also show their own progress.
-        shown = len(inputs) > self.kind.batch_size and not on_unreadable
-        with progress("Encoding", len(inputs), shown) as advance:
-            for batch in self.kind.prepared(network, inputs):
-                ready = []
-                for prepared, place in zip(batch, places, strict=False):
-                    if not isinstance(prepared, EverlearnError):
-                        ready.append(prepared)
-                    elif on_unreadable and not isinstance(prepared, MissingExtraError):
-                        on_unreadable(place, prepared)
-                    else:
-                        prepared.args = (f"{prepared} (input {place}, counting from 0)",)
-                        raise prepared
-                parts += [network.encode(ready)] if ready else []
-                advance(len(batch))
-        return np.concatenate(parts) if parts else np.zeros((0, 0), np.float32)
+        with self._settling(inputs):
+            return self._encoded(inputs, on_unreadable)
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file, atomically. The encoder is named, not included."""
@@ -141,6 +141,46 @@ class Encoding:
 
     def _restore(self, stored: Stored) -> None:
         self._estimator = stored.estimator
+
+    def _encoded(
+        self, inputs: Any, on_unreadable: Callable[[int, EverlearnError], None] | None
+    ) -> Array:
+        network, parts, places = self.network(), [], count()
+        # Those who handle errors themselves also show their own progress.
+        shown = len(inputs) > self.kind.batch_size and not on_unreadable
+        with progress("Encoding", len(inputs), shown) as advance:
+            for batch in self.kind.prepared(network, inputs):
+                ready = []
+                for prepared, place in zip(batch, places, strict=False):
+                    if not isinstance(prepared, EverlearnError):
+                        ready.append(prepared)
+                    elif on_unreadable and not isinstance(prepared, MissingExtraError):
+                        on_unreadable(place, prepared)
+                    else:
+                        prepared.args = (f"{prepared} (input {place}, counting from 0)",)
+                        raise prepared
+                parts += [network.encode(ready)] if ready else []
+                advance(len(batch))
+        return np.concatenate(parts) if parts else np.zeros((0, 0), np.float32)
+
+    @contextmanager
+    def _settling(self, inputs: Any) -> Iterator[None]:
+        """The first inputs complete the encoder's spec, unless they turn out to be unusable."""
+        if self.kind.settled(before := self.encoder, inputs) is before:
+            yield
+            return
+        with self._first_inputs:
+            if (spec := self.kind.settled(before := self.encoder, inputs)) is before:
+                yield
+                return
+            network = self.kind.load(spec, self.device, self.precision)
+            self._estimator.parts_ = self.kind.parts(network)
+            self._network, self.encoder = network, spec
+            try:
+                yield
+            except BaseException:
+                self.encoder, self._network = before, None
+                raise
 
     def _features(self, inputs: Any) -> Any:
         encoded = self.kind.encoded

@@ -20,7 +20,8 @@ class SORNClassifier(ResonatorClassifier):
     false_unknown_rate
         The share of known classes' inputs that `is_unknown` may flag.
     scaling
-        "unit" for embeddings, "standard" for columns of different units, or "none".
+        "unit" for embeddings, "standard" for columns of different units, "none", or "table", which
+        ranks and weighs the columns, and takes NaN for gaps.
     readout
         "auto" uses the consolidated readout while it is current. "vote" always votes.
     half_life

@@ -1,7 +1,7 @@
 """The largest inputs that are accepted. docs/limits.md gives the reasons."""
 
 MAX_WIDTH = 8192
-MAX_MAGNITUDE = {"unit": 1e150, "standard": 1e30, "none": 1e12}
+MAX_MAGNITUDE = {"unit": 1e150, "standard": 1e30, "none": 1e12, "table": 1e30}
 MAX_LABEL_CHARACTERS = 1000
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 64_000_000

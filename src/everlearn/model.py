@@ -1,7 +1,7 @@
 """An encoder and a classifier, used and saved as one."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
@@ -41,18 +41,20 @@ class Prediction:
 
 
 class Model(Encoding):
-    """Learns pictures, texts or vectors in one pass, and takes new classes at any time.
+    """Learns pictures, texts, tables or vectors in one pass, and takes new classes at any time.
 
     Parameters
     ----------
     encoder
-        "dinov2-small", "dinov2-small-fast", "resnet18", "minilm", "vectors", a Hugging Face id or
-        a local folder.
+        "dinov2-small", "dinov2-small-fast", "resnet18", "minilm", "table", "vectors", a Hugging
+        Face id or a local folder.
     device
         Where the encoder and the large matrix products run, as torch names it. By default a GPU
         when there is one.
     precision
         "auto" is float16 on a GPU, and on a CPU 8 bits for the default encoders. Or "float32".
+    column_kinds
+        For "table": the kinds of some columns, by name, in place of those that it would find.
     **settings
         Those of `SORNClassifier`.
 
@@ -85,12 +87,14 @@ class Model(Encoding):
 
     def learn(self, inputs: Any, labels: Any, sample_weight: Any = None) -> Self:
         """Learn the inputs in order, or none of them. One bare label applies to all."""
-        self.classifier.partial_fit(*self._labelled(inputs, labels), sample_weight=sample_weight)
+        with self._labelled(inputs, labels) as (features, labels):
+            self.classifier.partial_fit(features, labels, sample_weight=sample_weight)
         return self
 
     def correct(self, inputs: Any, labels: Any) -> Self:
         """Learn so that it sticks, and take back other labels taught for the same inputs."""
-        self.classifier.correct(*self._labelled(inputs, labels))
+        with self._labelled(inputs, labels) as (features, labels):
+            self.classifier.correct(features, labels)
         return self
 
     def apply(self, change: Change) -> Self:
@@ -162,6 +166,8 @@ class Model(Encoding):
         """Take in what a model with the same encoder has learned from other samples."""
         if not isinstance(other, Model):
             raise InputError(f"only a Model can be merged, not a {type(other).__name__}")
+        if self.kind == other.kind and self.column_kinds != other.column_kinds:
+            return self._merge_other_columns(other)
         if not self.encoder.embeds_like(other.encoder):
             raise InputError(
                 f"cannot merge a model built with the encoder {other.encoder.name} into one built "
@@ -173,6 +179,21 @@ class Model(Encoding):
     def become(self, other: "Model") -> None:
         """Take over what a copy of this model has learned."""
         self.classifier = other.classifier
+        if self.encoder != other.encoder:
+            self.encoder, self._network = other.encoder, None
+
+    def _merge_other_columns(self, other: "Model") -> Self:
+        ours, theirs = self.column_kinds, other.column_kinds
+        if ours and theirs:
+            name = next(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+            raise InputError(
+                f"cannot merge tables whose column {name!r} is {ours.get(name, 'missing')} in one "
+                f"and {theirs.get(name, 'missing')} in the other; give both the same --column"
+            )
+        self.classifier.merge(other.classifier)
+        if theirs:
+            self.encoder, self._network = other.encoder, None
+        return self
 
     def _restore(self, stored: Stored) -> None:
         self.classifier = stored.estimator
@@ -188,7 +209,8 @@ class Model(Encoding):
 
         return matrices.using(TorchMatrices(self.device))
 
-    def _labelled(self, inputs: Any, labels: Any) -> tuple[Any, Any]:
+    @contextmanager
+    def _labelled(self, inputs: Any, labels: Any) -> Iterator[tuple[Any, Any]]:
         """The labels are checked first, because encoding may take minutes."""
         inputs = self.kind.many(inputs)
         if isinstance(labels, str | int | np.integer | np.bool_):
@@ -199,7 +221,8 @@ class Model(Encoding):
         (learner.labels if (learner := self.classifier.learner_) else LabelTable()).including(names)
         if len(places) != len(inputs):
             raise InputError(f"there are {len(inputs)} inputs, but {len(places)} labels")
-        return _in_order(self._features(inputs)), labels
+        with self._settling(inputs):
+            yield _in_order(self._features(inputs)), labels
 
 
 def _in_order(features: Any) -> Any:

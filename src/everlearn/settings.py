@@ -39,7 +39,7 @@ RULES: dict[str, Rule] = {
     "max_resonators": COUNT,
     "k": COUNT,
     "false_unknown_rate": (lambda value: is_number(value, 0, 1), "from 0 to under 1"),
-    "scaling": one_of("unit", "standard", "none"),
+    "scaling": one_of("unit", "standard", "none", "table"),
     "readout": one_of("auto", "vote"),
     "half_life": (lambda value: value is None or is_number(value, 1), "None or at least 1 sample"),
 }

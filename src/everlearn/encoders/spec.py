@@ -9,7 +9,7 @@ IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 @dataclass(frozen=True)
 class EncoderSpec:
     name: str
-    kind: str  # of its inputs: "pictures", "texts" or "vectors"
+    kind: str  # of its inputs: a name in `kinds.KINDS`
     source: str = ""  # a Hugging Face id, or an absolute folder
     revision: str | None = None  # the commit on the hub; None for a folder
     weights: str = ""  # their SHA-256
@@ -32,6 +32,7 @@ _IMAGENET = {
     "std": IMAGENET_STD,
 }
 VECTORS = EncoderSpec("vectors", "vectors")
+TABLE = EncoderSpec("table", "tables")
 DINOV2_SMALL = EncoderSpec(
     "dinov2-small",
     "pictures",
@@ -65,4 +66,4 @@ MINILM = EncoderSpec(
     pooling="mean",
     preprocessing={"max_tokens": 256, "normalise": True},
 )
-PRESETS = (DINOV2_SMALL, DINOV2_SMALL_FAST, MINILM, RESNET18, VECTORS)
+PRESETS = (DINOV2_SMALL, DINOV2_SMALL_FAST, MINILM, RESNET18, TABLE, VECTORS)

@@ -1,6 +1,6 @@
 """What each kind of input says of itself."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -15,6 +15,7 @@ class Kind:
     name: ClassVar[str]
     default_encoder: ClassVar[EncoderSpec]
     encoded: ClassVar[bool] = True  # whether a network makes its vectors
+    scaling: ClassVar[str | None] = None  # the only one that suits its vectors
     batch_size: ClassVar[int] = 1024
     # For Ray: enough that merging costs less than learning, and few enough for a worker's memory.
     shard_rows: ClassVar[int] = 50_000
@@ -39,6 +40,23 @@ class Kind:
         """A request's inputs, checked as far as that is quick."""
         return list(items)
 
+    def choosing(self, spec: EncoderSpec, column_kinds: Mapping[str, str]) -> EncoderSpec:
+        raise InputError(f"columns have kinds only in a table model, and this one takes {self}")
+
+    def settled(self, spec: EncoderSpec, inputs: Sequence[Any]) -> EncoderSpec:
+        """With all that a model's first inputs decide. Later ones must fit that."""
+        return spec
+
+    def column_kinds(self, spec: EncoderSpec) -> dict[str, str]:
+        return {}
+
+    def columns(self, spec: EncoderSpec) -> list[str]:
+        return [name for name, kind in self.column_kinds(spec).items() if kind != "ignore"]
+
+    def parts(self, network: Encoder) -> list[int] | None:
+        """What the columns of its vectors are, if they are not all alike."""
+        return None
+
     def load(self, spec: EncoderSpec, device: str | None, precision: str) -> Encoder:
         raise NotImplementedError
 
@@ -55,5 +73,5 @@ class Kind:
         return None
 
 
-def in_batches(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+def in_batches(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -50,7 +50,7 @@ class Service:
         self._warm_up()
         self._predictor = _ready(model)
         self._store.open_journal(model.stored())
-        self._solved_entry = -1
+        self._solved_entry, self._saved_encoder = -1, model.encoder
         self._changed_at = self._folded_at = time.monotonic()
         self._stopping = threading.Event()
         self._keeper = threading.Thread(target=self._keep_up, daemon=True)
@@ -85,6 +85,9 @@ class Service:
                 raise RefusalError(
                     404, "no_such_class", f"the model has no class {change.labels[0]!r}"
                 )
+            if self.model.encoder is not self._saved_encoder:  # a table's first rows completed it
+                self._fold(always=True)
+                self._saved_encoder = self.model.encoder
             with self._store.recording(change):
                 self._changed_at = time.monotonic()
                 self.model.apply(change)

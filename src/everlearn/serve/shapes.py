@@ -65,6 +65,7 @@ class Info(BaseModel):
     readout: str = Field(description='"consolidated", or "vote" while learning goes on.')
     classes: list[ClassInfo]
     settings: dict[str, Any]
+    column_kinds: dict[str, str] = Field(description="Of a table model, by column.")
 
 
 class Cause(BaseModel):

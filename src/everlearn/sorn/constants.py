@@ -42,6 +42,10 @@ class Constants(NamedTuple):
     support_weight: float = 0.5
 
 
+# A table's classes are taken to be as common as they were taught, and their means say little.
+FOR_TABLES = Constants(voters=64, mean_weight=0.02, rarity_power=0.0, correction_trust=100.0)
+
+
 class NetworkConstants(NamedTuple):
     """Those of the network without labels, and of its alarms."""
 

@@ -9,15 +9,16 @@ from .. import limits
 from ..compiled import Array
 from ..labels import Label, LabelTable
 from ..settings import Settings
-from .codebook.growth import CORRECTION, NONE, ORDINARY
+from .codebook.growth import CORRECTION, NONE, NUMBER, ORDINARY
 from .codebook.resonators import Codebook
+from .codebook.table import TableCodebook
 from .codebook.unlabelled import UnlabelledCodebook
-from .constants import Constants
+from .constants import FOR_TABLES, Constants
 from .readout import regression
 from .readout.calibration import Tuning, calibrate
 from .readout.predictor import Consolidation, Predictor
 from .search.index import Index
-from .search.metric import Metric
+from .search.metric import metric_for
 
 # Of the budget, for unlabelled samples, from the first that arrives.
 POOL_SHARE = 1 / 16
@@ -27,12 +28,16 @@ _INDUCING_POINTS = 12_000
 class Learner:
     """Its tuning dates from the codebook's last upkeep, or from a later change by hand."""
 
-    def __init__(self, width: int, settings: Settings):
+    def __init__(self, width: int, settings: Settings, parts: list[int] | None = None):
         self.settings, self.constants = settings, Constants()
         self.labels = LabelTable()
         self.lineage = frozenset([uuid.uuid4().hex])  # names the first batches that it grew from
         self.pool: UnlabelledCodebook | None = None
         self.codebook = Codebook(width, settings["max_resonators"], settings["scaling"])
+        if settings["scaling"] == "table":
+            columns = np.array(parts or [NUMBER] * width, np.int64)
+            self.codebook = TableCodebook(columns, settings["max_resonators"])
+            self.constants = FOR_TABLES
         self.class_samples: Array = np.zeros(0)
         self.consolidation: Consolidation | None = None
         self.tuning = Tuning(self.codebook, self.class_samples, self.constants)
@@ -155,7 +160,7 @@ class Learner:
             return None
         codebook, samples, constants = self.codebook, self.class_samples, self.constants
         codebook.rescale_columns()
-        metric, size = Metric.fit(codebook, constants.shrinkage), codebook.size
+        metric, size = metric_for(codebook, constants.shrinkage), codebook.size
         self._indexes = [index := Index(codebook, metric, len(samples))]
         self.tuning = Tuning.ready(metric, calibrate(codebook, index, samples, constants))
         if not solve:

@@ -8,12 +8,11 @@ import numpy as np
 
 from ..compiled import Array
 from ..labels import LabelTable, as_label
-from ..sorn.codebook.growth import CORRECTION, KEPT_FIELDS, NONE, SLOT
+from ..sorn.codebook.growth import CORRECTION, KEPT_FIELDS, NONE, SLOT, WORD
 from ..sorn.codebook.links import Links
 from ..sorn.codebook.resonators import Codebook
 from ..sorn.codebook.scaling import UNIT_GRID
 from ..sorn.codebook.sequence import LinkedCodebook
-from ..sorn.codebook.unlabelled import UnlabelledCodebook
 from ..sorn.estimators.checks import InOrder
 from ..sorn.estimators.classifier import ResonatorClassifier
 from ..sorn.estimators.network import ResonatorNetwork
@@ -21,7 +20,8 @@ from ..sorn.learner import Learner
 from ..sorn.readout.calibration import Calibration, Tuning
 from ..sorn.readout.predictor import Consolidation
 from ..sorn.readout.regression import Regression
-from ..sorn.search.metric import Metric
+from ..sorn.search.metric import AnyMetric, Metric
+from ..sorn.search.table_metric import FEATURE, TableMetric
 from .format import State
 from .journal import Change
 
@@ -70,7 +70,7 @@ def dump(estimator: Any, notes: Mapping[str, Any]) -> State:
     }
     state = State({}, values)
     if isinstance(estimator, ResonatorClassifier):
-        values["summary"] = summary(estimator, compare=True)
+        values.update(summary=summary(estimator, compare=True), parts=estimator.parts_)
         if estimator.learner_:
             _dump_learner(estimator.learner_, state)
     elif codebook := estimator.codebook_:
@@ -83,13 +83,15 @@ def dump(estimator: Any, notes: Mapping[str, Any]) -> State:
 def restore(kind: type, state: State) -> Any:
     estimator, values = kind(**state.values["settings"]), state.values
     settings = estimator.checked_settings()
+    if parts := values.get("parts"):
+        estimator.parts_ = parts = list(map(int, parts))
     if values["width"] is None:
         return estimator
     estimator.n_features_in_ = width = int(values["width"])
     if values["columns"] is not None:
         estimator.feature_names_in_ = np.array(values["columns"], dtype=object)
     if isinstance(estimator, ResonatorClassifier):
-        estimator.learner_ = _restore_learner(Learner(width, settings), state)
+        estimator.learner_ = _restore_learner(Learner(width, settings, parts), state)
     else:
         codebook = LinkedCodebook(width, estimator.max_resonators, estimator.scaling)
         estimator.codebook_ = _restore_links(codebook, state)
@@ -100,7 +102,7 @@ def restore(kind: type, state: State) -> Any:
 def _restore_constants(usual: Any, state: State) -> Any:
     stored = state.values["constants"]
     constants = usual._make(type(value)(stored[name]) for name, value in usual._asdict().items())
-    if not all(0 < value < 1e4 for value in constants):
+    if not all(0 <= value < 1e4 for value in constants) or not getattr(constants, "voters", 1):
         raise ValueError("its constants are out of range")
     return constants
 
@@ -136,12 +138,14 @@ def _restore_learner(learner: Learner, state: State) -> Learner:
         _restore_codebook(learner.open_pool(), state, "pool", 1)
     _restore_codebook(codebook, state, "codebook", len(labels))
     if size := codebook.size:
-        metric = _restore_metric(state, codebook.width, codebook.arrays.lost.dtype)
+        metric = _restore_metric(state, codebook)
         learner.tuning = Tuning.ready(metric, _restore_calibration(state, "vote"))
     if "regression" in values:
         if (centres := state.arrays.get("regression.centres")) is not None:
             size, dtype = len(centres), codebook.means.dtype
-            centres = state.array("regression.centres", size, codebook.width).astype(dtype)
+            centres = state.array("regression.centres", size, codebook.width, gaps=True).astype(
+                dtype
+            )
         weights = state.array("regression.weights", size, len(labels))
         solved = Regression(float(values["regression"]["gamma"]), weights, centres)
         learner.consolidation = Consolidation(solved, _restore_calibration(state, "regression"))
@@ -168,9 +172,16 @@ def _dump_codebook(codebook: Codebook, state: State, name: str) -> None:
     on_grid = codebook.on_grid
     for field in KEPT_FIELDS:
         state.deflate(f"{name}.{field}", codebook.slots[field])
-    arrays = {"means": _pack_12_bits(codebook.means) if on_grid else codebook.means}
+    arrays, book = (
+        {"means": _pack_12_bits(codebook.means) if on_grid else codebook.means},
+        codebook.arrays,
+    )
+    if len(book.parts):
+        means, embedded = codebook.means, book.parts > WORD
+        arrays = {"means": means[:, ~embedded], "embeddings": means[:, embedded].astype(np.float16)}
+        arrays.update(knots=book.knots[~embedded], weights=book.weights)
     arrays.update(origin=codebook.arrays.origin, scale=codebook.arrays.scale)
-    if codebook.has_joined and isinstance(codebook, UnlabelledCodebook):
+    if codebook.has_joined and not codebook.whole_scatter:
         arrays["column_scatter"] = codebook.scatter()
     elif codebook.has_joined:
         scatter = _lower_triangle(codebook.scatter())
@@ -196,13 +207,19 @@ def _restore_codebook(codebook: Codebook, state: State, name: str, labels: int) 
     sound &= (slots["role"] >= 0) & (slots["role"] <= CORRECTION)
     if codebook.on_grid:
         means = _unpack_12_bits(state.array(f"{name}.means", size, (width + 1) // 2, 3), width)
+    elif len((book := codebook.arrays).parts):
+        means, plain = np.empty((size, width)), book.parts <= WORD
+        means[:, plain] = state.array(f"{name}.means", size, plain.sum(), gaps=True)
+        means[:, ~plain] = state.array(f"{name}.embeddings", size, width - plain.sum())
+        book.knots[plain] = state.array(f"{name}.knots", *book.knots[plain].shape)
+        book.weights[:] = state.array(f"{name}.weights", width)
     else:
         means = state.array(f"{name}.means", size, width)
-    if not sound.all() or size > codebook.budget or not np.isfinite(means).all():
+    if not sound.all() or size > codebook.budget or np.isinf(means).any():
         raise ValueError("its resonators are out of range")
     codebook.install(means, slots)
     codebook.set_columns(state.array(f"{name}.origin", width), state.array(f"{name}.scale", width))
-    if isinstance(codebook, UnlabelledCodebook):
+    if not codebook.whole_scatter:
         if f"{name}.column_scatter" in state.arrays:
             codebook.hidden_scatter = state.array(f"{name}.column_scatter", width).astype(float)
     elif f"{name}.scatter" in state.arrays:
@@ -216,14 +233,30 @@ def _restore_codebook(codebook: Codebook, state: State, name: str, labels: int) 
     codebook.upkeep_interval = float(values["upkeep_interval"])
 
 
-def _dump_metric(metric: Metric, state: State) -> None:
+def _dump_metric(metric: AnyMetric, state: State) -> None:
+    if isinstance(metric, TableMetric):
+        state.values["metric"] = {"label_noise": metric.label_noise}
+        state.arrays["metric.directions"] = metric.directions
+        state.arrays.update(
+            {f"metric.{name}": metric.features[name] for name in FEATURE.names or ()}
+        )
+        return
     state.values["metric"] = {"spread_gain": metric.spread_gain, "influence": metric.influence}
     state.arrays["metric.centre"], state.arrays["metric.scale"] = metric.centre, metric.scale
     state.arrays["metric.whitener"] = _lower_triangle(metric.whitener).astype(np.float16)
 
 
-def _restore_metric(state: State, width: int, dtype: np.dtype[Any]) -> Metric:
-    values = state.values["metric"]
+def _restore_metric(state: State, codebook: Codebook) -> AnyMetric:
+    values, width, dtype = state.values["metric"], codebook.width, codebook.arrays.lost.dtype
+    if len(codebook.arrays.parts):
+        features = np.zeros(len(state.arrays["metric.column"]), FEATURE)
+        for name in FEATURE.names or ():
+            features[name] = state.array(f"metric.{name}", len(features))
+        if not 0 <= features["column"].min() <= features["column"].max() < width:
+            raise ValueError("its features are out of range")
+        shape = len(state.arrays["metric.directions"]), len(features)
+        directions = state.array("metric.directions", *shape).astype(np.float32)
+        return TableMetric(features, directions, float(values["label_noise"]))
     return Metric(
         centre=state.array("metric.centre", width).astype(dtype),
         scale=state.array("metric.scale", width).astype(np.float32),

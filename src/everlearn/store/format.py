@@ -24,9 +24,9 @@ class State(NamedTuple):
     values: dict[str, Any]
     version: int = VERSION
 
-    def array(self, name: str, *shape: int) -> NDArray[Any]:
+    def array(self, name: str, *shape: int, gaps: bool = False) -> NDArray[Any]:
         """Compiled code trusts shapes and values, so nothing is read without these checks."""
-        return _checked(name, self.arrays[name], shape)
+        return _checked(name, self.arrays[name], shape, gaps)
 
     def deflate(self, name: str, array: NDArray[Any]) -> None:
         self.arrays[name] = np.frombuffer(zlib.compress(array.tobytes(), 4), np.uint8)
@@ -37,8 +37,10 @@ class State(NamedTuple):
         return _checked(name, np.frombuffer(content, dtype).reshape(shape), shape)
 
 
-def _checked(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    if array.shape != shape or np.isnan(array).any():
+def _checked(
+    name: str, array: NDArray[Any], shape: tuple[int, ...], gaps: bool = False
+) -> NDArray[Any]:
+    if array.shape != shape or (not gaps and np.isnan(array).any()):
         raise ValueError(f"its array {name!r} has the wrong shape or holds NaN")
     return array
 

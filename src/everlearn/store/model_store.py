@@ -264,4 +264,5 @@ def info(
         **summary,
         "settings": dict(settings),
         "encoder_details": encoder,
+        "column_kinds": (encoder or {}).get("preprocessing", {}).get("columns", {}),
     }

@@ -29,6 +29,9 @@ SPLIT_STRAIN = 8.0
 # and the newcomer cannot be joined until the threshold has risen by this factor.
 TENURE = 1.1
 NONE = -1
+# What a column of a table's row is. Higher numbers name the embeddings.
+NUMBER, WORD = 0, 1
+KNOTS = 17
 _LARGEST_DISTANCE, _FARTHEST = 1e30, 1e15
 
 _KEPT_FIELDS = [
@@ -87,6 +90,11 @@ class Arrays(NamedTuple):
     points: Array
     origin: Array
     scale: Array
+    # These are empty but for a table. Its points are ranks among the `knots`, or far apart for
+    # other words and for gaps, and a column adds at most its weight to a squared distance.
+    parts: Array
+    knots: Array
+    weights: Array
     arrival: Array  # the point of the sample at hand
     lost: Array  # rows whose outer products are the scatter that recent joins hid
 
@@ -103,7 +111,7 @@ def points_of(book: Arrays) -> Array:
     raise NotImplementedError
 
 
-def distance_between(left: Array, i: int, right: Array, j: int) -> float:
+def distance_between(left: Array, i: int, right: Array, j: int, weights: Array) -> float:
     """Squared, between two points."""
     raise NotImplementedError
 
@@ -118,19 +126,45 @@ def _points_for_type(book: Any) -> Any:
 
 
 @overload(distance_between, **_INLINED)  # type: ignore[untyped-decorator]
-def _distance_for_type(left: Any, i: Any, right: Any, j: Any) -> Any:
-    if left.dtype.name == "int16":
-        return lambda left, i, right, j: short_squared_distance(left, i, right, j) / UNIT_GRID**2
-    return lambda left, i, right, j: min(squared_distance(left, i, right, j), _LARGEST_DISTANCE)
+def _distance_for_type(left: Any, i: Any, right: Any, j: Any, weights: Any) -> Any:
+    def on_grid(left: Array, i: int, right: Array, j: int, weights: Array) -> float:
+        return short_squared_distance(left, i, right, j) / UNIT_GRID**2
+
+    def by_column(left: Array, i: int, right: Array, j: int, weights: Array) -> float:
+        if not len(weights):
+            return min(squared_distance(left, i, right, j), _LARGEST_DISTANCE)
+        total = np.float32(0)
+        for column in range(len(weights)):
+            square = (left[i, column] - right[j, column]) ** 2
+            total += weights[column] * (square if square < 1 else np.float32(1))
+        return float(total)
+
+    return on_grid if left.dtype.name == "int16" else by_column
+
+
+@part
+def _table_point(value: float, kind: int, knots: Array) -> float:
+    if np.isnan(value):
+        return -2.0
+    if kind != NUMBER:
+        return value % 2**24 if kind == WORD else value
+    rank = 0.0
+    for at in range(KNOTS - 1):
+        low, high = knots[at], knots[at + 1]
+        rank += 1.0 if value > high else (value - low) / (high - low) if value > low else 0.0
+    return rank / (KNOTS - 1)
 
 
 @inlined
 def place(book: Arrays, rows: Array, row: int, points: Array, at: int) -> None:
     """Write a row's point."""
-    origin, scale = book.origin, book.scale
+    origin, scale, parts, knots = book.origin, book.scale, book.parts, book.knots
     if book.clock[0].on_grid:
         for column in range(rows.shape[1]):
             points[at, column] = rows[row, column]
+    elif len(parts):
+        for column in range(rows.shape[1]):
+            points[at, column] = _table_point(rows[row, column], parts[column], knots[column])
     else:
         for column in range(rows.shape[1]):
             value = (rows[row, column] - origin[column]) * scale[column]
@@ -169,7 +203,7 @@ def _set_bound(book: Arrays, slot: int, bound: float, partner: int) -> None:
 
 @part
 def _scan(book: Arrays, slot: int) -> None:
-    points, slots = points_of(book), book.slots
+    points, slots, weights = points_of(book), book.slots, book.weights
     own = slots[slot]
     best, partner = np.inf, NONE
     other = book.cells[own.cell].head
@@ -177,7 +211,7 @@ def _scan(book: Arrays, slot: int) -> None:
         theirs = slots[other]
         if other != slot:
             ward = own.weight * theirs.weight / (own.weight + theirs.weight)
-            cost = ward * distance_between(points, slot, points, other)
+            cost = ward * distance_between(points, slot, points, other, weights)
             if cost <= best:
                 cost *= PIN_FACTORS[max(own.role, theirs.role)]
                 cost = max(cost, own.tenure, theirs.tenure)
@@ -200,6 +234,23 @@ def cheapest_join(book: Arrays) -> tuple[int, int, float]:
         _scan(book, slot)
 
 
+@inlined
+def _dither(phase: int, column: int) -> float:
+    return float(np.int32((phase + column * 3242174889) >> 8 & 0xFFFFFF) / 2.0**24)
+
+
+@part
+def _blend_rows(own: Array, other: Array, parts: Array, share: float, phase: int) -> None:
+    """Words and gaps have no mean, and so one of the two is drawn, by their weights."""
+    for column in range(len(parts)):
+        mean, lot = own[column] + share * (other[column] - own[column]), _dither(phase, column)
+        if parts[column] == WORD or np.isnan(mean):
+            mean = other[column] if lot < share else own[column]
+        elif parts[column] > WORD:
+            mean = np.floor(mean * UNIT_GRID + lot) / UNIT_GRID
+        own[column] = mean
+
+
 @part
 def _absorb(
     book: Arrays, slot: int, rows: Array, row: int, weight: float, distance: float
@@ -211,14 +262,15 @@ def _absorb(
     added = ward * distance
     lost, root, on_grid = book.lost[clock.lost_rows], np.sqrt(ward), clock.on_grid
     phase = (clock.step + slot) * 2654435769
-    for column in range(means.shape[1]):
+    if len(book.parts):
+        _blend_rows(means[slot], rows[row], book.parts, share, phase)
+    for column in range(0 if len(book.parts) else means.shape[1]):
         difference = np.float64(rows[row, column]) - means[slot, column]
         lost[column] = root * difference
         value = means[slot, column] + share * difference
         if on_grid:
             # Rounding to the nearest would stall a mean whose steps are under half a grid line.
-            dither = np.int32((phase + column * 3242174889) >> 8 & 0xFFFFFF) / 2.0**24
-            value = np.floor(value + dither)
+            value = np.floor(value + _dither(phase, column))
         means[slot, column] = value
     if not on_grid:
         place(book, means, slot, points_of(book), slot)
@@ -236,7 +288,7 @@ def join(book: Arrays, kept: int, freed: int) -> None:
     """Fold slot `freed` into slot `kept`."""
     slots = book.slots
     own, gone = slots[kept], slots[freed]
-    distance = distance_between(points_of(book), kept, points_of(book), freed)
+    distance = distance_between(points_of(book), kept, points_of(book), freed, book.weights)
     _absorb(book, kept, book.means, freed, gone.weight, distance)
     own.spread += gone.spread
     own.strain = max(own.strain, gone.strain)
@@ -262,12 +314,12 @@ def join(book: Arrays, kept: int, freed: int) -> None:
 @kernel
 def distances_to_all(book: Arrays, rows: Array) -> Array:
     """Squared, from each row to each resonator."""
-    points, arrival = points_of(book), book.arrival
+    points, arrival, weights = points_of(book), book.arrival, book.weights
     distances = np.empty((len(rows), book.clock[0].size))
     for row in range(len(rows)):
         place(book, rows, row, arrival, 0)
         for slot in range(distances.shape[1]):
-            distances[row, slot] = distance_between(arrival, 0, points, slot)
+            distances[row, slot] = distance_between(arrival, 0, points, slot, weights)
     return distances
 
 
@@ -291,18 +343,29 @@ def _enter(book: Arrays, slot: int, number: int) -> None:
         book.clock[0].crowded = 1
 
 
+@kernel
+def differ(left: Array, i: int, right: Array, j: int) -> bool:
+    for column in range(left.shape[1]):
+        a, b = left[i, column], right[j, column]
+        if a != b and (a == a or b == b):
+            return True
+    return False
+
+
 @part
 def _best_match(
     book: Arrays, rows: Array, row: int, label: int, weight: float
 ) -> tuple[int, float]:
     """The resonator of this label that is cheapest to refine, and the cost: 0 for a repeat."""
     points, arrival, slots = points_of(book), book.arrival, book.slots
-    tolerance = book.clock[0].tolerance
+    tolerance, weights = book.clock[0].tolerance, book.weights
     best, winner = np.inf, NONE
     other = book.cells[_cell_for(book, rows, row, label)].head
     while other != NONE:
         theirs = slots[other]
-        distance = distance_between(arrival, 0, points, other)
+        distance = distance_between(arrival, 0, points, other, weights)
+        if distance == tolerance == 0 and differ(rows, row, book.means, other):
+            distance = 1e-200  # points are rounded
         ward = weight * theirs.weight / (weight + theirs.weight)
         cost = 0.0 if distance <= tolerance else ward * distance * PIN_FACTORS[theirs.role]
         if cost < best or (cost == best and other < winner):
@@ -353,7 +416,7 @@ def learn_one(
         if winner != NONE and cost * PIN_FACTORS[role] <= threshold:
             own = slots[winner]
             if own.role != ORDINARY or own.strain + cost <= SPLIT_STRAIN * threshold:
-                distance = distance_between(book.arrival, 0, points_of(book), winner)
+                distance = distance_between(book.arrival, 0, points_of(book), winner, book.weights)
                 own.strain += _absorb(book, winner, rows, row, weight, distance)
                 own.last_seen = clock.step
                 _scan(book, winner)

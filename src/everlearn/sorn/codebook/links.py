@@ -66,10 +66,10 @@ def _add(book: Arrays, links: Links, source: int, target: int, count: float, gui
         targets[place], target = target, targets[place]
         counts[place], count = count, counts[place]
         guided = False
-    nearest, points = np.inf, points_of(book)
+    nearest, points, plain = np.inf, points_of(book), book.weights
     for candidate in range(MAX_LINKS):
         slot = targets[candidate]
-        distance = guide[slot] if guided else distance_between(points, target, points, slot)
+        distance = guide[slot] if guided else distance_between(points, target, points, slot, plain)
         if distance < nearest:
             nearest, place = distance, candidate
     counts[place] += count
@@ -187,14 +187,14 @@ def _link(book: Arrays, links: Links, distances: Array, k: int, sharpness: float
 def learn_rows(book: Arrays, links: Links, rows: Array, steps: Steps, start: int, stop: int) -> int:
     """As `growth.learn_rows`, with the links."""
     clock, means, slots = book.clock[0], book.means, book.slots
-    points, arrival = points_of(book), book.arrival
+    points, arrival, plain = points_of(book), book.arrival, book.weights
     distances, weights = np.empty(len(means)), np.empty(len(means))
     tolerance, (lengths, k, sharpness) = clock.tolerance, steps
     while start < stop and clock.lost_rows < len(book.lost):
         growth.place(book, rows, start, arrival, 0)
         nearest, size, winner, cost = 0, clock.size, NONE, np.inf
         for slot in range(size):
-            distances[slot] = distance_between(arrival, 0, points, slot)
+            distances[slot] = distance_between(arrival, 0, points, slot, plain)
         for slot in range(size):
             distance, weight = distances[slot], slots[slot].weight
             weights[slot] = weight
@@ -211,9 +211,9 @@ def learn_rows(book: Arrays, links: Links, rows: Array, steps: Steps, start: int
         slot, heir = learn_one(book, rows, start, label, 1.0, role, (winner, cost))
         if heir != NONE:
             follow_join(book, links, heir, slot, weights[slot] / slots[heir].weight)
-            distances[heir] = distance_between(arrival, 0, points, heir)
+            distances[heir] = distance_between(arrival, 0, points, heir, plain)
         links.lengths[slot] += (lengths[start] - links.lengths[slot]) / slots[slot].weight
-        distances[slot] = distance_between(arrival, 0, points, slot)
+        distances[slot] = distance_between(arrival, 0, points, slot, plain)
         _link(book, links, distances[: clock.size], k, sharpness)
         start += 1
     return start

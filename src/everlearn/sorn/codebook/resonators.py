@@ -29,6 +29,7 @@ class Codebook:
     """Holds the arrays of `growth`, and does the upkeep that falls due by the sample count."""
 
     max_probes = MAX_PROBES
+    whole_scatter = True  # or only its diagonal
 
     def __init__(self, width: int, budget: int, scaling: str):
         self.width, self.scaling = width, scaling
@@ -53,6 +54,9 @@ class Codebook:
             points=np.zeros((0, width), np.float32),
             origin=np.zeros(width),
             scale=np.full(width, 1 / UNIT_GRID if self.on_grid else 1, np.float32),
+            parts=np.zeros(0, np.int64),
+            knots=np.zeros((0, 0)),
+            weights=np.zeros(0, np.float32),
             arrival=aligned_zeros((1, width), np.int16 if self.on_grid else np.float32),
             lost=np.zeros((_LOST_ROWS, width), precise),
         )
@@ -177,6 +181,8 @@ class Codebook:
         bits = signatures.bits_of(signatures.fingerprints(row)[0])
         wrong, tolerance = slots["label"] != right_label, self.clock["tolerance"]
         whole = wrong & (distances <= tolerance) & (slots["spread"] <= tolerance * slots["weight"])
+        for slot in () if tolerance else np.flatnonzero(whole):  # points are rounded
+            whole[slot] = not growth.differ(row, 0, self.means, int(slot))
         signed = np.flatnonzero(wrong & (slots["signature"] & bits == bits).all(axis=1))
         taken, found = [], set(slots["label"][whole])
         for slot in signed[np.argsort(distances[signed], kind="stable")]:
@@ -213,7 +219,8 @@ class Codebook:
     def scatter(self) -> Array:
         """The summed outer products of all samples about their own resonator's mean."""
         recent = self.arrays.lost[: self.clock["lost_rows"]]
-        total: Array = (recent.T @ recent).astype(np.float64, copy=False)
+        products = recent.T @ recent if self.whole_scatter else np.square(recent).sum(0, float)
+        total: Array = products.astype(np.float64, copy=False)
         if self.hidden_scatter is not None:
             total += self.hidden_scatter
         return total
@@ -269,11 +276,14 @@ class Codebook:
         spread = min(float(own["spread"]), own["weight"] * share * distance)
         self._unpool(weight, spread)
         mean = self.means[slot] + share * (self.means[slot] - row)
-        self.means[slot] = mean.round().clip(-UNIT_GRID, UNIT_GRID - 1) if self.on_grid else mean
+        self.means[slot] = self._holdable(mean, slot)
         own["weight"] -= weight
         own["spread"] -= spread
         growth.place_all(self.arrays)
         growth.reset_bounds(self.arrays, np.array([slot]))
+
+    def _holdable(self, mean: Array, slot: int) -> Array:
+        return mean.round().clip(-UNIT_GRID, UNIT_GRID - 1) if self.on_grid else mean
 
     def _unpool(self, weight: float, spread: float) -> None:
         """Before resonators lose so much, what is pooled over all of them loses the same share."""

@@ -35,8 +35,9 @@ def check_vectors(
 ) -> Array:
     """X as a matrix of floats. Unless it is the `first`, its columns must be the estimator's.
 
-    With `gaps`, it may hold NaN.
+    With `gaps`, and in a table, it may hold NaN.
     """
+    gaps |= scaling == "table"
     X, in_order = (X.rows, True) if isinstance(X, InOrder) else (X, False)
     fits = first or (
         getattr(X, "shape", ())[1:] == (estimator.n_features_in_,)

@@ -40,12 +40,18 @@ class ResonatorClassifier(ClassifierMixin, Estimator):
 
     _SETTINGS = tuple(Settings.__annotations__)
     learner_: Learner | None = None
+    parts_: list[int] | None = None  # what a table's columns are, if they are not all numbers
 
     @changes
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
         if name == "max_resonators":
             self._follow_budget()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.scaling == "table"
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         with self._turns.lock:
@@ -278,10 +284,14 @@ class ResonatorClassifier(ClassifierMixin, Estimator):
         also = [] if declared is None else distinct_labels(declared)[0]
         labels = (learner.labels if learner else LabelTable()).including(names + also)
         self._check_room(labels, pool)
+        if pool and self.scaling == "table":
+            raise InputError("a table's rows cannot be learned without labels")
+        if len(self.parts_ or vectors[0]) != vectors.shape[1]:
+            raise InputError("the rows are not those that the model's encoder gives")
 
         if learner is None:
             checks.note_columns(self, X)
-            learner = self.learner_ = Learner(vectors.shape[1], settings)
+            learner = self.learner_ = Learner(vectors.shape[1], settings, self.parts_)
         learner.configure(settings)
         learner.declare(labels)
         return learner, vectors, labels.numbers_of(names)[places] if names else places, weights
@@ -301,9 +311,9 @@ class ResonatorClassifier(ClassifierMixin, Estimator):
                 message = "both models grew from one model, so what it had learned now counts twice"
                 warnings.warn(message, EverlearnWarning, stacklevel=4)
         else:
-            for name in vars(other).keys() & {"n_features_in_", "feature_names_in_"}:
+            for name in vars(other).keys() & {"n_features_in_", "feature_names_in_", "parts_"}:
                 setattr(self, name, getattr(other, name))
-            ours = self.learner_ = Learner(theirs.codebook.width, settings)
+            ours = self.learner_ = Learner(theirs.codebook.width, settings, other.parts_)
             ours.constants, ours.lineage = theirs.constants, theirs.lineage
         ours.declare(labels)
         ours.absorb(theirs)
@@ -324,7 +334,7 @@ class ResonatorClassifier(ClassifierMixin, Estimator):
             )
 
     def _check_same_columns(self, other: "ResonatorClassifier") -> None:
-        if other.n_features_in_ != self.n_features_in_:
+        if (other.n_features_in_, other.parts_) != (self.n_features_in_, self.parts_):
             raise InputError(
                 f"cannot merge vectors of width {other.n_features_in_} into a model of width "
                 f"{self.n_features_in_}"

@@ -10,7 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ...compiled import Array
 from ...errors import InputError
-from ...settings import is_count
+from ...settings import Rule, is_count, one_of
 from ..analysis import completion
 from ..codebook import links
 from ..codebook.growth import distances_to_all
@@ -171,6 +171,9 @@ class ResonatorNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         if not self.codebook_:
             raise UnfittedError("the network has learned nothing yet")
         return self.codebook_
+
+    def _rules(self) -> dict[str, Rule]:
+        return {**super()._rules(), "scaling": one_of("unit", "standard", "none")}
 
     def _learned_scaling(self) -> str | None:
         return self.codebook_.scaling if self.codebook_ else None

@@ -11,7 +11,7 @@ from ...compiled import Array
 from ..codebook.resonators import Codebook
 from ..constants import Constants
 from ..search.index import Index
-from ..search.metric import Metric
+from ..search.metric import AnyMetric, metric_for
 from . import scoring
 from .scoring import Scores
 
@@ -67,7 +67,7 @@ class Tuning:
         self._constants = constants
 
     @classmethod
-    def ready(cls, metric: Metric, calibration: Calibration) -> "Tuning":
+    def ready(cls, metric: AnyMetric, calibration: Calibration) -> "Tuning":
         tuning = cls.__new__(cls)
         vars(tuning).update(
             metric=metric, calibration=calibration, mean_weight=calibration.mean_weight
@@ -75,8 +75,8 @@ class Tuning:
         return tuning
 
     @cached_property
-    def metric(self) -> Metric:
-        return Metric.fit(self._snapshot, self._constants.shrinkage)
+    def metric(self) -> AnyMetric:
+        return metric_for(self._snapshot, self._constants.shrinkage)
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -55,7 +55,7 @@ class Predictor:
 
     @property
     def width(self) -> int:
-        return len(self.index.metric.centre)
+        return self.index.width
 
     @property
     def calibration(self) -> Calibration:

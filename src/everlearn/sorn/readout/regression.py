@@ -11,7 +11,7 @@ from ..codebook.resonators import Codebook
 from ..codebook.scaling import tamed
 from ..constants import Constants
 from ..search.index import Index, device_for
-from .vote import blur_and_noise
+from .vote import blur_and_noise, under
 
 # Small models can afford float64, whose answers do not vary with the batch or the order.
 _SMALL = 1000
@@ -37,10 +37,14 @@ def _norms(vectors: Array) -> Array:
 
 
 def _similarities(products: Array, row_norms: Array, column_norms: Array, gamma: float) -> Array:
+    """Gauss's kernel or, where `gamma` is 0, exp(−distance)."""
     exponents = products * 2
     exponents -= row_norms[:, None]
     exponents -= column_norms
-    exponents *= gamma
+    if gamma:
+        exponents *= gamma
+    else:
+        np.negative(np.sqrt(np.abs(exponents, out=exponents), out=exponents), out=exponents)
     # The floor keeps clear of subnormal numbers, which are slow.
     return np.asarray(np.exp(np.clip(exponents, -20, 0, out=exponents), out=exponents))
 
@@ -72,7 +76,7 @@ class Regression:
         elif weights.dtype != queries.dtype:
             queries, centres = queries.astype(weights.dtype), centres.astype(weights.dtype)
             norms = _norms(centres)
-        if len(weights) > _SMALL and (device := device_for(queries)):
+        if self.gamma and len(weights) > _SMALL and (device := device_for(queries)):
             return device.regress(queries, centres, self.gamma, weights), None
         products = queries @ centres.T
         scores = _similarities(products, _norms(queries), norms, self.gamma) @ weights
@@ -105,7 +109,10 @@ def solve(index: Index, probes: Array, constants: Constants) -> tuple[Regression
     order = np.concatenate([np.setdiff1d(np.arange(size), probes), probes])
     vectors = index.vectors[order].astype(dtype)
     mean_distance = 2 * tamed(vectors).var(axis=0, dtype=np.float64).sum()
-    gamma = float(np.float32(constants.sharpness / max(mean_distance, 1e-30)))
+    constants = under(index.metric, constants)
+    gamma = (
+        0.0 if index.laplace else float(np.float32(constants.sharpness / max(mean_distance, 1e-30)))
+    )
     blurs, noises = _blurs_and_noises(
         index.slots, order, gamma * index.metric.spread_gain, constants
     )
@@ -113,7 +120,7 @@ def solve(index: Index, probes: Array, constants: Constants) -> tuple[Regression
     freshness = index.freshness(order, constants.most_half_lives)
     targets[np.arange(size), index.slots["label"][order]] = freshness / blurs
 
-    first, device = size - len(probes), device_for(vectors) if size > _SMALL else None
+    first, device = size - len(probes), device_for(vectors) if gamma and size > _SMALL else None
     if found := device and device.solve(vectors, gamma, noises, targets, len(probes)):
         solution, last_block = found
     else:

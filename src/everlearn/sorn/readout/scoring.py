@@ -71,7 +71,15 @@ def gather(
     """Evidence for projected queries. Query i is treated as if slot `without[i]` were not there."""
     slots, gain = index.slots, index.metric.spread_gain
     voters, distances = index.nearest(queries, constants.voters, products, without)
-    weights = vote.voter_weights(index.vectors, slots, gain, voters, distances, constants)
+    weights = vote.voter_weights(
+        index.vectors,
+        slots,
+        gain,
+        voters,
+        distances,
+        vote.under(index.metric, constants),
+        index.laplace,
+    )
     if index.half_life is not None:
         weights *= index.freshness(voters, constants.most_half_lives)
     votes = vote.tally(slots, voters, weights, len(index.classes.weights))

@@ -9,8 +9,14 @@ import numpy as np
 from ...compiled import Array, inlined, kernel, part
 from ..codebook.growth import CORRECTION
 from ..constants import Constants
+from ..search.metric import AnyMetric
 
 _TILE = 4
+
+
+def under(metric: AnyMetric, constants: Constants) -> Constants:
+    """A table's metric brings the kernel's noise with it."""
+    return constants._replace(label_noise=metric.label_noise) if metric.label_noise else constants
 
 
 @part
@@ -55,6 +61,16 @@ def _falloff(exponent: float) -> float:
     return value
 
 
+@inlined
+def _to_kernel(squares: Array, gamma: float, laplace: bool) -> None:
+    if laplace:
+        for j in range(len(squares)):
+            squares[j] = _falloff(np.sqrt(squares[j]))
+    else:
+        for j in range(len(squares)):
+            squares[j] = _falloff(gamma * squares[j])
+
+
 @part
 def _products(rows: Array, out: Array) -> None:
     """`rows @ rows.T` in tiles of four by four, whose sums stay in registers. BLAS takes longer."""
@@ -83,8 +99,9 @@ def voter_weights(
     voters: Array,
     distances: Array,
     constants: Constants,
+    laplace: bool,
 ) -> Array:
-    """The weight of each query's voters. Some are negative."""
+    """The weight of each query's voters. Some are negative. Laplace's kernel is exp(−distance)."""
     count = voters.shape[1]
     weights = np.empty(voters.shape)
     matrix, blurs, norms = np.empty((count, count)), np.empty(count), np.empty(count)
@@ -105,10 +122,12 @@ def voter_weights(
         for i in range(count):
             row, own = matrix[i], products[i]
             for j in range(count):
-                row[j] = _falloff(gamma * max(norms[i] + norms[j] - 2 * own[j], 0.0))
+                row[j] = max(norms[i] + norms[j] - 2 * own[j], 0.0)
+            _to_kernel(row, gamma, laplace)
             blurs[i], noise = blur_and_noise(slots, near[i], gamma * spread_gain, constants)
             row[i] = 1 + noise
-            values[i] = _falloff(gamma * distances[query, i])
+            values[i] = distances[query, i]
+        _to_kernel(values, gamma, laplace)
         _solve_in_place(matrix, values)
         for i in range(count):
             values[i] /= blurs[i]

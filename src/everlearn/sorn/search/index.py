@@ -7,14 +7,15 @@ from weakref import WeakSet
 import numpy as np
 
 from ...compiled import Array, aligned_zeros, kernel, part, squared_length
-from ..codebook.growth import NONE, SLOT, Arrays
+from ..codebook.growth import NONE, SLOT
 from ..codebook.resonators import Codebook
 from ..simd import GROUP, GROUPS_A_STEP, PANEL
 from . import matrices, nearest
-from .metric import Metric, project_row
+from .metric import AnyMetric
 
 # Fewer queries than this are not worth sending to a GPU.
 _MANY_QUERIES = 64
+_ROWS_A_STEP = 4096
 _NOBODY = np.zeros(0, np.int64)
 
 
@@ -39,16 +40,6 @@ class ClassMeans(NamedTuple):
 
 
 @part
-def _differing(old: Array, new: Array) -> Array:
-    found, count = np.empty(len(old), np.int64), 0
-    for i in range(len(old)):
-        if old[i] != new[i]:
-            found[count] = i
-            count += 1
-    return found[:count]
-
-
-@part
 def _count_in(classes: ClassMeans, seen: Projected, slot: int, sign: float) -> None:
     label, weight = seen.slots[slot].label, sign * seen.slots[slot].weight
     classes.weights[label] += weight
@@ -59,17 +50,16 @@ def _count_in(classes: ClassMeans, seen: Projected, slot: int, sign: float) -> N
 
 @kernel
 def _catch_up(
-    book: Arrays, seen: Projected, classes: ClassMeans, metric: tuple[Array, ...], origin: Array
+    slots: Array, seen: Projected, classes: ClassMeans, stale: Array, images: Array, origin: Array
 ) -> None:
-    slots, vectors, versions, seen_versions = book.slots, seen.vectors, book.versions, seen.versions
-    changed, codes = np.zeros(len(classes.weights), np.bool_), seen.codes
+    vectors, codes, changed = seen.vectors, seen.codes, np.zeros(len(classes.weights), np.bool_)
     coded = np.empty(vectors.shape[1], np.uint8)
-    for slot in _differing(seen_versions, versions):
+    for row, slot in enumerate(stale):
         _count_in(classes, seen, slot, -1.0)
         changed[seen.slots[slot].label] = changed[slots[slot].label] = True
-        seen_versions[slot] = versions[slot]
         seen.slots[slot] = slots[slot]
-        project_row(book.means, slot, metric[0], metric[1], metric[2], vectors[slot])
+        for j in range(len(coded)):
+            vectors[slot, j] = images[row, j]
         seen.norms[slot] = squared_length(vectors[slot])
         seen.lengths[slot] = np.sqrt(seen.norms[slot])
         seen.units[slot], seen.errors[slot] = nearest.quantise(
@@ -91,10 +81,11 @@ def _catch_up(
 class Index:
     """A copy of all that answers need of a codebook. Learning leaves it alone."""
 
-    def __init__(self, codebook: Codebook, metric: Metric, classes: int):
+    def __init__(self, codebook: Codebook, metric: AnyMetric, classes: int):
         self.metric, self.on_grid, self.layout = metric, codebook.on_grid, codebook.layout
+        self.laplace = codebook.scaling == "table"  # its kernel; otherwise that is Gauss's
         self.readers: WeakSet[Any] = WeakSet()  # while it has any, it must not change
-        capacity, width = codebook.arrays.means.shape
+        capacity, width, self.width = len(codebook.arrays.means), metric.width, codebook.width
         groups = -(-width // (GROUP * GROUPS_A_STEP)) * GROUPS_A_STEP
         unseen = np.where(np.arange(capacity) < codebook.size, NONE, codebook.arrays.versions)
         self.projected = Projected(
@@ -108,7 +99,9 @@ class Index:
             errors=np.zeros(capacity, np.float32),
         )
         self.classes = ClassMeans(np.zeros((classes, width)), *np.zeros((3, classes)))
-        self.origin = metric.project(np.zeros((1, width), codebook.means.dtype))[0].astype(float)
+        self.origin = metric.project(np.zeros((1, self.width), codebook.means.dtype))[0].astype(
+            float
+        )
         self.catch_up(codebook, classes)
 
     def is_current(self, codebook: Codebook, classes: int) -> bool:
@@ -123,8 +116,13 @@ class Index:
                 *(np.concatenate([old, np.zeros((added, *old.shape[1:]))]) for old in self.classes)
             )
         self.step, self.size, self.half_life = codebook.step, codebook.size, codebook.half_life
-        metric = self.metric.centre, self.metric.scale, self.metric.whitener
-        _catch_up(codebook.arrays, self.projected, self.classes, metric, self.origin)
+        book, seen = codebook.arrays, self.projected
+        changed = (seen.versions != book.versions).nonzero()[0]
+        for start in range(0, len(changed), _ROWS_A_STEP):
+            stale = changed[start : start + _ROWS_A_STEP]
+            images = self.metric.project(book.means[stale])
+            _catch_up(book.slots, seen, self.classes, stale, images, self.origin)
+            seen.versions[stale] = book.versions[stale]
 
     def copy(self) -> Self:
         twin = copy.copy(self)

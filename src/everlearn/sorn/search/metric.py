@@ -8,12 +8,13 @@ from scipy import linalg, sparse
 from ...compiled import Array, kernel, part
 from ..codebook.resonators import Codebook
 from ..codebook.scaling import tamed
+from .table_metric import TableMetric
 
 _FARTHEST = np.float32(1e15)
 
 
 @part
-def project_row(
+def _project_row(
     rows: Array, row: int, centre: Array, scale: Array, whitener: Array, out: Array
 ) -> None:
     """Row by row and not by BLAS, so that a vector's image does not depend on its batch."""
@@ -37,7 +38,7 @@ def project_row(
 def _project(rows: Array, centre: Array, scale: Array, whitener: Array) -> Array:
     out = np.empty(rows.shape, np.float32)
     for row in range(len(rows)):
-        project_row(rows, row, centre, scale, whitener, out[row])
+        _project_row(rows, row, centre, scale, whitener, out[row])
     return out
 
 
@@ -48,6 +49,12 @@ class Metric:
     whitener: Array  # lower triangular; float16 values, as the file holds them
     spread_gain: float  # what whitening does to a resonator's spread
     influence: float  # of one sample on the covariance, for each unit of squared distance
+
+    label_noise = None  # a table's metric has its own
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
 
     def project(self, rows: Array) -> Array:
         return _project(rows, self.centre, self.scale, self.whitener)
@@ -77,6 +84,17 @@ class Metric:
         # The whitened covariance is the identity, which gives the whitened scatter's trace.
         gain = (width - (1 - trust) * np.einsum("ij,ij->", inverse, inverse)) / (trust * width)
         return cls(centre, scale, whitener, float(np.clip(gain, 0, 1)), float(influence))
+
+
+AnyMetric = Metric | TableMetric
+
+
+def metric_for(codebook: Codebook, shrinkage: float) -> AnyMetric:
+    return (
+        TableMetric.fit(codebook)
+        if codebook.scaling == "table"
+        else Metric.fit(codebook, shrinkage)
+    )
 
 
 def _residuals(residuals: Array, slots: Array, scale: Array) -> tuple[Array, Array]:

@@ -1,0 +1,107 @@
+"""One cell as a number, a word or a date. Each gives NaN for a gap, and raises ValueError."""
+
+import base64
+import math
+import re
+import unicodedata
+import zlib
+from datetime import UTC, date, datetime, time
+from functools import lru_cache
+from typing import Any
+
+from dateutil import parser
+
+_GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "?"])
+_ALSO_NO_NUMBER = frozenset(["none", "-"])  # these can be words
+TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), "true"),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), "false"),
+}
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2(?:\d{4}|\d\d)\b")
+_DATE = re.compile(
+    rf"(?:\d{{4}}([./-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2(?:\d{{4}}|\d\d)|(?:[a-z]{{3,9}},? )?"
+    rf"(?:\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )\d{{2,4}})(?:[ t,]+\d\d?:\d\d.{{0,24}})?",
+    re.IGNORECASE,
+)
+_LARGEST = 1e30
+
+
+class Sent(str):
+    """Text from a request, which is never taken for a path."""
+
+
+def is_gap(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return len(cell := cell.strip()) < 5 and cell.lower() in _GAPS
+    if isinstance(cell, float):
+        return math.isnan(cell)
+    return cell is None or (not hasattr(cell, "__len__") and str(cell).lower() in _GAPS)
+
+
+def number(cell: Any) -> float:
+    """Infinity counts as a very large number."""
+    if is_gap(cell) or (isinstance(cell, str) and cell.strip().lower() in _ALSO_NO_NUMBER):
+        return math.nan
+    if isinstance(cell, str) and "_" in cell:
+        raise ValueError(cell)
+    value = cell.total_seconds() if hasattr(cell, "total_seconds") else float(cell)
+    return min(max(value, -_LARGEST), _LARGEST)
+
+
+def plain(cell: Any) -> str:
+    """The same for 7, 7.0 and "7", and whatever the case and the spacing."""
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def word(cell: Any) -> float:
+    """Its hash. Stored models depend on it, so it must never change."""
+    return math.nan if is_gap(cell) else zlib.crc32(plain(cell).encode(errors="replace"))
+
+
+def boolean(cell: Any) -> float:
+    return word(cell if is_gap(cell) else TRUTHS.get(plain(cell), cell))
+
+
+def number_or_word(cell: Any) -> tuple[float, float]:
+    try:
+        return number(cell), math.nan
+    except (TypeError, ValueError, OverflowError):
+        return math.nan, word(cell)
+
+
+def is_date(cell: Any) -> bool:
+    return isinstance(cell, date) or (isinstance(cell, str) and bool(_DATE.fullmatch(cell.strip())))
+
+
+@lru_cache(4096)
+def _parsed(text: str, day_first: bool) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        if not is_date(text):
+            raise
+    day_first &= not text[:4].isdecimal()
+    found: datetime = parser.parse(text, dayfirst=day_first, ignoretz=True)
+    return found
+
+
+def moment(cell: Any, day_first: bool = False) -> tuple[float, float, float, float]:
+    """The time by the writer's clock, and its place in the day, the week and the year."""
+    if is_gap(cell):
+        return math.nan, math.nan, math.nan, math.nan
+    when = cell if isinstance(cell, date) else _parsed(str(cell).strip(), day_first)
+    when = datetime.combine(when, when.time() if isinstance(when, datetime) else time(), UTC)
+    return when.timestamp(), when.hour + when.minute / 60, when.weekday(), when.timetuple().tm_yday
+
+
+def picture(cell: Any) -> Any:
+    """As the encoder takes it."""
+    if isinstance(cell, dict):  # as Hugging Face data sets hold pictures
+        return cell.get("bytes") or cell.get("path")
+    if isinstance(cell, str) and cell.startswith("data:image/"):
+        return base64.b64decode(cell.partition(",")[2], validate=True)
+    if isinstance(cell, Sent):
+        raise ValueError("a request sends it as a data: URL")
+    return cell
