@@ -25,6 +25,16 @@ def stand_ins(tmp_path_factory):
     for seed, part in enumerate(("train", "test")):
         for picture in picture_folder(folder / "photos" / part, each=8, seed=seed).glob("*/*"):
             Image.open(picture).save(picture.with_suffix(".jpg"))
+    rows = "".join(f"{'ab'[n % 2]} word {n},{n % 3 or '?'},{n % 2}\n" for n in range(40))
+    for name, header in {
+        "tables/small.csv": "word,number,label",
+        "banking77/train.csv": "text,number,category",
+        "banking77/test.csv": "text,number,category",
+    }.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(
+            f"{header}\n{rows.replace(' word ', '') if 'tables' in name else rows}"
+        )
     return folder
 
 

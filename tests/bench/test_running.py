@@ -7,7 +7,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from everlearn import EverlearnError, Model, bench
 from everlearn.bench import confidence, results, running
-from everlearn.bench.studies import STUDIES, photos
+from everlearn.bench.studies import STUDIES, photos, tables
+from everlearn.encoders.resolve import resolve
+from everlearn.kinds import TEXTS
 from tests.synthetic import blobs
 
 # With no memory of earlier classes, or none that helps without task ids.
@@ -42,6 +44,10 @@ def test_a_quick_form_of_each_study(study, everlearn, monkeypatch, request):
     if study == "encoders":
         tiny = request.getfixturevalue("tiny_encoders") / "pictures"
         monkeypatch.setattr(photos, "Model", lambda *_, **__: Model(tiny))
+    if study == "useless-columns":
+        spec = resolve(request.getfixturevalue("tiny_encoders") / "texts")
+        monkeypatch.setattr(type(TEXTS), "default_encoder", spec)
+        monkeypatch.setattr(tables, "Model", lambda name: Model(spec if name == "minilm" else name))
     record = everlearn("bench", study, "--quick", "--json", "--report", "r.html").json
     values = [y for panel in record["panels"] for line in panel["series"].values() for _, y in line]
     assert len(values) > 1 and np.isfinite(values).all()

@@ -42,8 +42,11 @@ class Constants(NamedTuple):
     support_weight: float = 0.5
 
 
-# A table's classes are taken to be as common as they were taught, and their means say little.
-FOR_TABLES = Constants(voters=64, mean_weight=0.02, rarity_power=0.0, correction_trust=100.0)
+# In a table, only a class of a few rows is helped against the common ones, and means say little.
+# Noise is relative to an average resonator there, which a correction must outweigh.
+FOR_TABLES = Constants(
+    voters=64, mean_weight=0.02, rarity_power=1.0, plenty=5.0, correction_trust=5000.0
+)
 
 
 class NetworkConstants(NamedTuple):

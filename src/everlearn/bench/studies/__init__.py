@@ -76,6 +76,8 @@ STUDIES = {
     "repairs": Study("SORNClassifier without each of its repairs", "repairs.each_undone"),
     "moving-encoder": Study("An encoder that keeps training", "encoder.moving", True),
     "encoders": Study("The picture encoders on a few photos a class", "photos.encoders"),
+    "tables": Study("Mixed tables, beside boosting on all their rows", "tables.against_boosting"),
+    "useless-columns": Study("Banking77's texts among random columns", "tables.useless_columns"),
     "quantisation": Study("SORN's map of CIFAR-10 against k-means", "unlabelled.quantisation"),
     "jumps": Study("Surprise at a Markov chain's impossible steps", "unlabelled.jumps"),
     "completion": Study("Filling in hidden columns of ETH-80", "unlabelled.completion"),

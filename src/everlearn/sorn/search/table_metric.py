@@ -1,9 +1,9 @@
 """The space in which a table's rows are compared: each column as a few weighted features.
 
 A number becomes a ramp between each two quantiles, so that its distances follow its ranks, and one
-ramp along its whole spread. A frequent word is a flag, a rare one the bits of its hash, and a gap
-is a flag too. A few more features are a linear model's scores for the classes: they let a row's
-neighbours profit from what all rows show.
+ramp along its whole spread. A frequent word is a flag, a rare or new one the bits of its hash, and
+a gap is a flag too. A few more features are a linear model's scores for the classes: they let a
+row's neighbours profit from what all rows show.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,8 @@ FEATURE = np.dtype(
     ]
 )
 # More features find sharper thresholds and rarer words, and slow every answer.
-_MOST_RAMPS, _MOST_WORDS, _HASH_BITS, _USUAL_FEATURES = 12, 32, 24, 1200
+_MOST_RAMPS, _MOST_WORDS, _USUAL_FEATURES = 12, 32, 1200
+_LEAST_BITS, _MOST_BITS = 6, 24
 _MOST_JUDGED, _DEVIATIONS = 8000, 5
 _NO_DIRECTIONS = np.zeros((0, 0), np.float32)
 
@@ -36,6 +37,7 @@ _NO_DIRECTIONS = np.zeros((0, 0), np.float32)
 def _project(rows: Array, features: Array, directions: Array) -> Array:
     out = np.empty((len(rows), len(features) + len(directions)), np.float32)
     for row in range(len(rows)):
+        flagged = -1  # the last column whose word had a flag
         for at in range(len(features)):
             feature = features[at]
             value = rows[row, feature.column]
@@ -45,8 +47,10 @@ def _project(rows: Array, features: Array, directions: Array) -> Array:
                 value = min(max((value - feature.low) / (feature.high - feature.low), 0.0), 1.0)
             elif feature.rule == EQUALS:
                 value = 1.0 * (value == feature.low)
+                flagged = feature.column if value else flagged
             else:
-                value = 1.0 * (np.int64(value) >> np.int64(feature.low) & 1)
+                bit = np.int64(value) >> np.int64(feature.low) & 1
+                value = 0.0 if flagged == feature.column else (bit - 0.5) * feature.high
             out[row, at] = (value - feature.centre) * feature.weight
         for direction in range(len(directions)):
             total = np.float32(0)
@@ -136,7 +140,7 @@ def _of_word(column: int, values: Array, room: int) -> Iterator[tuple[_Group, fl
     words, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     frequent = np.argsort(-counts, kind="stable")[: min(max(room, 4), _MOST_WORDS)]
     flags = [(column, EQUALS, word, 0.0, 0.0) for word in words[frequent]]
-    yield flags + [(column, EQUALS, np.inf, 0.0, 1.0)] * bool(counts.sum() < len(values)), None
-    if len(words) > len(frequent):
-        rare = 1 - counts[frequent].sum() / len(values)
-        yield [(column, BIT, bit, 0.0, 0.5) for bit in range(min(_HASH_BITS, max(room, 8)))], rare
+    gap = [(column, EQUALS, np.inf, 0.0, 1.0)] * bool(counts.sum() < len(values))
+    # Two words without flags lie about as far apart as two with.
+    bits = min(max(room, _LEAST_BITS), _MOST_BITS) if len(words) > len(frequent) else _LEAST_BITS
+    yield flags + gap + [(column, BIT, bit, 2 / bits**0.5, 0.0) for bit in range(bits)], None
