@@ -31,7 +31,7 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - Getting started: [pictures.md, text.md, vectors.md, engines.md]
+  - Getting started: [pictures.md, text.md, tables.md, vectors.md, engines.md]
   - Guides:
       [sources.md, confidence.md, settings.md, unlabelled.md, neo.md, serving.md, many-machines.md]
   - Evidence: [results.md, papers.md, speed.md, bench.md]

@@ -59,3 +59,11 @@ def test_batch_sizes_and_saving_on_the_way(tmp_path):
     assert path.stat().st_size <= 7e6
     both = [m.predict_proba(split.test_x[::10]) for m in (classifier, SORNClassifier.load(path))]
     np.testing.assert_allclose(*both, atol=1e-6)
+
+
+def test_tables_keep_up_with_boosting(everlearn):
+    series = everlearn("bench", "tables", "--json").json["panels"][0]["series"]
+    for order in ("shuffled", "sorted by class"):
+        pairs = zip(series[order], series["boosting"], strict=True)
+        leads = [ours - theirs for (_, ours), (_, theirs) in pairs]
+        assert np.mean(leads) >= -0.3 and min(leads) >= -2.5

@@ -86,6 +86,21 @@ def encoders(records):
         yield name, *(f"{accuracy:.1f}" for _, accuracy in points)
 
 
+def tables(records):
+    series = records.panels("tables")[0]["series"]
+    yield "accuracy, %", *(name for name, _ in series["boosting"]), "mean"
+    for name, points in series.items():
+        values = [accuracy for _, accuracy in points]
+        yield name, *(f"{value:.1f}" for value in (*values, sum(values) / len(values)))
+
+
+def useless(records):
+    series = records.panels("useless-columns")[0]["series"]
+    yield "accuracy on Banking77, %", *series
+    for points in zip(*series.values(), strict=True):
+        yield points[0][0], *(f"{accuracy:.1f}" for _, accuracy in points)
+
+
 def unlabelled(records):
     yield "check", "result, %"
     for study, title in {

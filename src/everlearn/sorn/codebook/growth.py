@@ -241,14 +241,17 @@ def _dither(phase: int, column: int) -> float:
 
 @part
 def _blend_rows(own: Array, other: Array, parts: Array, share: float, phase: int) -> None:
-    """Words and gaps have no mean, and so one of the two is drawn, by their weights."""
+    """One of the two rows is drawn, by their weights, and only embeddings are averaged.
+
+    Words and gaps have no mean, and means of numbers would pull a class in from its borders.
+    """
+    is_drawn = _dither(phase, 0) < share
     for column in range(len(parts)):
-        mean, lot = own[column] + share * (other[column] - own[column]), _dither(phase, column)
-        if parts[column] == WORD or np.isnan(mean):
-            mean = other[column] if lot < share else own[column]
-        elif parts[column] > WORD:
-            mean = np.floor(mean * UNIT_GRID + lot) / UNIT_GRID
-        own[column] = mean
+        if parts[column] > WORD:
+            mean = own[column] + share * (other[column] - own[column])
+            own[column] = np.floor(mean * UNIT_GRID + _dither(phase, column)) / UNIT_GRID
+        elif is_drawn:
+            own[column] = other[column]
 
 
 @part

@@ -61,9 +61,8 @@ class TableCodebook(Codebook):
         self.set_columns(book.origin, book.scale)
 
     def _holdable(self, mean: Array, slot: int) -> Array:
-        parts = self.arrays.parts
-        mean = np.where(parts > WORD, np.rint(mean.clip(-1, 1) * UNIT_GRID) / UNIT_GRID, mean)
-        return np.where((parts == WORD) | np.isnan(mean), self.means[slot], mean)
+        on_grid = np.rint(mean.clip(-1, 1) * UNIT_GRID) / UNIT_GRID
+        return np.where(self.arrays.parts > WORD, on_grid, self.means[slot])
 
     def _most_in_cell(self) -> int:
         return UNDIVIDED  # a plane has no side for a gap
