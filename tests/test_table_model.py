@@ -158,7 +158,7 @@ def test_any_history_saves_and_answers_the_same(tmp_path, steps):
             case "forget" if len(model.classes) > 1:
                 model.forget(model.classes[0])
             case "merge":
-                model.merge(Model("table").learn(frame[frame.columns[::-1]], labels))
+                model.merge(Model("table").learn(frame, labels))
             case "shrink":
                 model.configure({"max_resonators": 15})
             case "solve":
@@ -177,6 +177,23 @@ def test_merging_needs_the_same_kinds_and_an_empty_model_takes_them():
     assert score(merged, *orders(200, 2)) > 0.95 and merged.info()["samples"] == 400
     with pytest.raises(EverlearnError, match="'amount' is number in one and word in the other"):
         merged.merge(Model("table", column_kinds={"amount": "word"}).learn(*orders(10)))
+
+
+def test_merging_minds_the_order_of_columns_but_not_those_that_are_ignored():
+    model, (frame, labels) = Model("table").learn(*orders(10)), orders(10, 1)
+    assert model.merge(Model("table").learn(frame.drop(columns="order_id"), labels)).classes
+    with pytest.raises(EverlearnError, match="another order"):
+        model.merge(Model("table").learn(frame[frame.columns[::-1]], labels))
+
+
+def test_the_classifier_of_a_table_of_numbers_takes_them_as_they_were(tmp_path):
+    frame, labels = orders(100)
+    Model("table").learn(frame := frame[["noise", "amount"]], labels).save(tmp_path / "m")
+    classifier = SORNClassifier.load(tmp_path / "m")
+    assert list(classifier.feature_names_in_) == ["noise", "amount"]
+    assert [p.label for p in Model.load(tmp_path / "m").predict(frame)] == [
+        *classifier.predict(frame)
+    ]
 
 
 def test_new_words_take_no_room(tmp_path):

@@ -175,11 +175,14 @@ class Encoding:
                 return
             network = self.kind.load(spec, self.device, self.precision)
             self._estimator.parts_ = self.kind.parts(network)
+            if {*self.kind.column_kinds(spec).values()} <= {"number", "ignore"}:
+                self.columns = self.kind.columns(spec)  # so its classifier alone takes the table
             self._network, self.encoder = network, spec
             try:
                 yield
             except BaseException:
                 self.encoder, self._network = before, None
+                vars(self._estimator).pop("feature_names_in_", None)
                 raise
 
     def _features(self, inputs: Any) -> Any:

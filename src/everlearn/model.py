@@ -166,9 +166,11 @@ class Model(Encoding):
         """Take in what a model with the same encoder has learned from other samples."""
         if not isinstance(other, Model):
             raise InputError(f"only a Model can be merged, not a {type(other).__name__}")
-        if self.kind == other.kind and self.column_kinds != other.column_kinds:
-            return self._merge_other_columns(other)
-        if not self.encoder.embeds_like(other.encoder):
+        if self.kind == other.kind and (self.column_kinds or other.column_kinds):
+            return self._merge_table(other)
+        if self.kind != other.kind or not (
+            self.kind.scaling or self.encoder.embeds_like(other.encoder)
+        ):
             raise InputError(
                 f"cannot merge a model built with the encoder {other.encoder.name} into one built "
                 f"with {self.encoder.name}"
@@ -182,17 +184,25 @@ class Model(Encoding):
         if self.encoder != other.encoder:
             self.encoder, self._network = other.encoder, None
 
-    def _merge_other_columns(self, other: "Model") -> Self:
-        ours, theirs = self.column_kinds, other.column_kinds
-        if ours and theirs:
-            name = next(name for name in ours | theirs if ours.get(name) != theirs.get(name))
-            raise InputError(
-                f"cannot merge tables whose column {name!r} is {ours.get(name, 'missing')} in one "
-                f"and {theirs.get(name, 'missing')} in the other; give both the same --column"
-            )
+    def _merge_table(self, other: "Model") -> Self:
+        if self.columns and other.columns:
+            ours, theirs = ({n: m.column_kinds[n] for n in m.columns} for m in (self, other))
+            for name in (name for name in ours | theirs if ours.get(name) != theirs.get(name)):
+                raise InputError(
+                    f"cannot merge tables whose column {name!r} is {ours.get(name, 'missing')} in "
+                    f"one and {theirs.get(name, 'missing')} in the other; give both the same --column"
+                )
+            if self.columns != other.columns:
+                raise InputError("cannot merge tables whose columns came in another order")
+            if any(
+                self.encoder.preprocessing.get(k) != other.encoder.preprocessing.get(k)
+                for k in ("text", "picture")
+            ):
+                raise InputError("cannot merge tables whose texts or pictures have other encoders")
+        spec = self.encoder if self.column_kinds else other.encoder
         self.classifier.merge(other.classifier)
-        if theirs:
-            self.encoder, self._network = other.encoder, None
+        if spec is not self.encoder:
+            self.encoder, self._network = spec, None
         return self
 
     def _restore(self, stored: Stored) -> None:

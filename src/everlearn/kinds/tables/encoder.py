@@ -20,18 +20,18 @@ _MOST_TEXTS_IN_PAIRS = 3
 
 
 class TableEncoder:
-    """Its columns go by their sorted names, so that their order in a table does not matter."""
+    """Plain columns come first, in the model's order, and then the embeddings."""
 
     def __init__(self, kinds: Mapping[str, str], texts: Encoder | None, pictures: Encoder | None):
-        self._kinds = {name: kinds[name] for name in sorted(kinds) if kinds[name] != "ignore"}
-        self._in_order = [name for name in kinds if name in self._kinds]
+        self._kinds = {name: kind for name, kind in kinds.items() if kind != "ignore"}
+        self._in_order = list(self._kinds)
         self._texts, self._pictures = texts, pictures
         self.on_gpu = any(network.on_gpu for network in (texts, pictures) if network)
         self.has_pictures = bool(pictures)
         # A subject and a body say more together than apart, unless one of them is noise.
         names = [name for name in kinds if kinds[name] == "text"]
         together = pairwise(names) if len(names) <= _MOST_TEXTS_IN_PAIRS else [tuple(names)]
-        self._passages = sorted([*zip(names), *together], key=sorted)
+        self._passages = [*zip(names), *together]
         self._keys_for = lru_cache(64)(self._find_keys)
 
     def parts(self) -> list[int]:

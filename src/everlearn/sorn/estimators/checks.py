@@ -66,7 +66,10 @@ def check_vectors(
 
 def note_columns(estimator: Any, X: Any) -> None:
     """Their number, and their names if they have any."""
-    validate_data(estimator, X.rows if isinstance(X, InOrder) else X, skip_check_array=True)
+    if isinstance(X, InOrder):
+        estimator.n_features_in_ = np.shape(X.rows)[1]
+    else:
+        validate_data(estimator, X, skip_check_array=True)
 
 
 def as_one_row(x: Any) -> Any:
