@@ -2,11 +2,22 @@
 
 MAX_WIDTH = 8192
 MAX_MAGNITUDE = {"unit": 1e150, "standard": 1e30, "none": 1e12}
+MAX_CLASSES = 1_000_000  # in the sources of one command
 MAX_LABEL_CHARACTERS = 1000
 MAX_TEXT_CHARACTERS = 100_000
-MAX_LINE_CHARACTERS = 64_000_000
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_COLUMNS = 2 * MAX_WIDTH
 MAX_PIXELS = 150_000_000
 MAX_FOLDER_DEPTH = 32
+MAX_NESTING = 32  # of JSON and YAML
+
+# Past so many bytes, a packed file may expand to so many times its size.
+FREELY_EXPANDED_BYTES, MAX_EXPANSION = 100_000_000, 500
+# For formats that cannot be read as a stream.
+MAX_DOCUMENT_BYTES = 1_000_000_000  # of JSON, or of a workbook once unpacked
+MAX_YAML_BYTES = 20_000_000
+# Excel's own.
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 # Past this, `consolidate` solves for fewer, joined resonators;
 MAX_SOLVED_RESONATORS = 16_384

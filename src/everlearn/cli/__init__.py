@@ -84,5 +84,5 @@ def main(arguments: list[str] | None = None) -> None:
             output.fail(str(error))
         except OSError as error:
             output.fail(f"{error.filename or 'the output'}: {one_line(error)}")
-        except MemoryError:
-            output.fail("out of memory; nothing was changed")
+        except MemoryError as error:
+            output.fail(f"{f'out of memory {error}'.strip()}; nothing was changed")

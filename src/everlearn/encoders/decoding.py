@@ -3,13 +3,14 @@
 import io
 import os
 import re
+import threading
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from .. import extras
 from ..errors import (
@@ -27,6 +28,20 @@ _SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|png|webp|hei[cf]|hif|avif|gif|bmp|tif
 # Only these decoders are tried, whatever a file is called. Some others start outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF", "PPM")
 _HEIF_PURPOSE = ("pillow_heif", "encoders", "reading HEIC pictures")
+# What makes a picture upright, by its EXIF orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_PILLOWS_LIMIT = 1024**3 // 12
+# A larger picture is reduced as it is converted, and only one is decoded at a time.
+_LARGE_PIXELS, _BAND_PIXELS = 16_000_000, 2_000_000
+_decoding_large = threading.Lock()
 
 
 def is_picture_name(name: str) -> bool:
@@ -36,6 +51,8 @@ def is_picture_name(name: str) -> bool:
 @cache
 def _formats() -> list[str]:
     Image.init()
+    if Image.MAX_IMAGE_PIXELS == _PILLOWS_LIMIT:  # which would warn of a phone's photos
+        Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     with suppress(MissingExtraError):  # reported when a HEIC file turns up
         extras.require(*_HEIF_PURPOSE).register_heif_opener()
     return [name for name in _FORMATS if name in Image.OPEN]
@@ -44,19 +61,21 @@ def _formats() -> list[str]:
 def open_picture(item: Any, smallest_side: int | None = None) -> Image.Image:
     """From a path, a file's bytes, a PIL image or an array.
 
-    A large JPEG may come back reduced, though not below `smallest_side`, which is much faster.
+    A large picture may come back reduced, though not below `smallest_side`, which is much faster.
     """
     is_path = isinstance(item, str | os.PathLike)
     name = os.fspath(item) if is_path else "the picture"
     try:
         if not is_path and not isinstance(item, bytes):
-            return _as_rgb(item if isinstance(item, Image.Image) else _from_array(item), name)
+            given = item if isinstance(item, Image.Image) else _from_array(item)
+            _check_size(given, name)
+            return _upright_rgb(given, smallest_side)
         source = Path(item).expanduser() if is_path else io.BytesIO(item)
         with Image.open(source, formats=_formats()) as picture:
             _check_size(picture, name)
             if smallest_side:
                 picture.draft(None, (smallest_side, smallest_side))
-            return _as_rgb(picture, name)
+            return _upright_rgb(picture, smallest_side)
     except EverlearnError:
         raise
     except FileNotFoundError as error:
@@ -70,6 +89,8 @@ def open_picture(item: Any, smallest_side: int | None = None) -> Image.Image:
             extras.require(*_HEIF_PURPOSE)
         raise ContentError(f"{name}: not a picture in a known format, or damaged") from error
     except Exception as error:  # decoders raise all kinds for damaged files
+        if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+            raise MemoryError(f"while decoding {name}") from error
         raise ContentError(f"{name}: the picture is damaged: {one_line(error)}") from error
 
 
@@ -90,27 +111,58 @@ def _check_size(picture: Image.Image, name: str, most: int = MAX_PIXELS) -> None
         raise ContentError(f"{name}: is {width:,} × {height:,} pixels; the limit is {most:,}")
 
 
-def _as_rgb(picture: Image.Image, name: str) -> Image.Image:
-    _check_size(picture, name)
-    picture = ImageOps.exif_transpose(picture) or picture
+def _upright_rgb(picture: Image.Image, smallest_side: int | None) -> Image.Image:
+    if smallest_side and picture.width * picture.height > _LARGE_PIXELS:
+        with _decoding_large:
+            converted = _reduced(picture, smallest_side)
+    else:
+        converted = _as_rgb(picture)
+    turn = None
+    with suppress(Exception):  # the pixels are sound, whatever a camera wrote beside them
+        turn = _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    return converted if turn is None else converted.transpose(turn)
+
+
+def _reduced(picture: Image.Image, smallest_side: int) -> Image.Image:
+    """A band at a time, since each conversion of the whole would be another copy of it."""
+    picture.load()
+    factor, white = max(min(picture.size) // (2 * smallest_side), 1), None
     if picture.mode[0] in "IF":
-        picture = Image.fromarray(_to_8_bits(np.asarray(picture)))
+        white = _white(np.asarray(picture.resize((1000, 1000), Image.Resampling.NEAREST)))
+    rows = factor * max(_BAND_PIXELS // (factor * picture.width), 1)
+    reduced = Image.new("RGB", (-(-picture.width // factor), -(-picture.height // factor)))
+    for top in range(0, picture.height, rows):
+        band = picture.crop((0, top, picture.width, min(top + rows, picture.height)))
+        reduced.paste(_as_rgb(band, white).reduce(factor), (0, top // factor))
+    return reduced
+
+
+def _as_rgb(picture: Image.Image, white: float | None = None) -> Image.Image:
+    if picture.mode[0] in "IF":
+        picture = Image.fromarray(_to_8_bits(np.asarray(picture), white))
     if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+        background = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(background, picture.convert("RGBA"))
+    return picture.convert("RGB")
 
 
-def _to_8_bits(values: Any) -> Any:
-    """White is 1, 255, 4,095 or 65,535: the lowest that fits. Pillow would clip at 255."""
+def _white(values: Any) -> float:
+    """1, 255, 4,095 or 65,535: the lowest that fits all but a sensor's few hot pixels."""
+    pixels = np.atleast_3d(values).max(axis=2).ravel()
+    hot = 0 if pixels.size < 64 else pixels.size // 1000 + 1
+    peak = float(np.partition(pixels, -1 - hot)[-1 - hot] or pixels.max())
+    whites = (1, 255, 4095, 65535) if values.dtype.kind in "fb" else (255, 4095, 65535)
+    return next((white for white in whites if peak <= white * 1.001), peak)
+
+
+def _to_8_bits(values: Any, white: float | None = None) -> Any:
+    """Pillow would clip at 255."""
     if values.dtype == np.uint8:
         return values
     if not np.isfinite(values).all() or values.min() < 0:
         raise InputError("a picture's values must be finite and not negative; do not normalise it")
-    peak = float(values.max())
-    whites = (1, 255, 4095, 65535) if values.dtype.kind in "fb" else (255, 4095, 65535)
-    white = next((white for white in whites if peak <= white * 1.001), peak)
-    return np.rint(np.minimum(values.astype(np.float32) * (255 / white), 255)).astype(np.uint8)
+    scale = 255 / (white or _white(values))
+    return np.rint(np.minimum(values.astype(np.float32) * scale, 255)).astype(np.uint8)
 
 
 def _from_array(item: Any) -> Image.Image:

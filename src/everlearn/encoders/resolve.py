@@ -56,12 +56,13 @@ def relocate(recorded: EncoderSpec, encoder: str | os.PathLike[str], model: obje
     found = resolve(encoder)
     # Two presets can share their weights.
     other_preset = os.fspath(encoder).lower() == found.name and found in PRESETS
-    if found.weights != recorded.weights or (other_preset and not found.embeds_like(recorded)):
+    today = recorded.uncropped()
+    if found.weights != recorded.weights or (other_preset and not found.embeds_like(today)):
         raise InputError(
             f"{model}: was built with the encoder {recorded.name}, not {found.name}; changing "
             "encoder needs a new model and the data again"
         )
-    name = recorded.name if recorded in PRESETS and found in PRESETS else found.name
+    name = recorded.name if today in PRESETS and found in PRESETS else found.name
     return replace(recorded, name=name, source=found.source, revision=found.revision)
 
 
@@ -124,17 +125,12 @@ def _height_and_width(size: Any) -> list[int]:
 
 
 def _preprocessing(processor: dict[str, Any]) -> dict[str, Any]:
-    """The usual resize and centre crop of transformers' image processors."""
-    given = processor.get("size", 224)
-    size = _height_and_width(given)
-    edge = given.get("shortest_edge") if isinstance(given, dict) else None
-    if processor.get("crop_pct"):
-        edge = int(size[0] / processor["crop_pct"]) if size[0] < 384 else None
-    elif processor.get("do_center_crop") and processor.get("crop_size"):
-        edge, size = size[0], _height_and_width(processor["crop_size"])
+    """That of transformers' image processors, but the whole picture is squeezed to its size."""
+    crops = processor.get("do_center_crop") and not processor.get("crop_pct")
+    size = _height_and_width((crops and processor.get("crop_size")) or processor.get("size", 224))
     normalises = processor.get("do_normalize", True)
     return {
-        "shortest_edge": edge,  # without one, the whole picture is squeezed to `size`
+        "shortest_edge": None,
         "size": size,
         "filter": _FILTERS[processor.get("resample", 2)],
         "mean": processor.get("image_mean", IMAGENET_MEAN) if normalises else 0,
@@ -149,10 +145,9 @@ def _timm_preprocessing(config: dict[str, Any], name: str) -> dict[str, Any]:
             "transformers release"
         )
     settings = config["pretrained_cfg"]
-    size = settings["input_size"][1:]
     return {
-        "shortest_edge": int(size[0] / settings["crop_pct"]),
-        "size": size,
+        "shortest_edge": None,
+        "size": settings["input_size"][1:],
         "filter": settings["interpolation"],
         "mean": settings["mean"],
         "std": settings["std"],

@@ -23,9 +23,19 @@ class EncoderSpec:
         deciding = ("kind", "weights", "pooling", "prefix", "preprocessing")
         return all(getattr(self, name) == getattr(other, name) for name in deciding)
 
+    @property
+    def crops(self) -> bool:
+        return bool(self.preprocessing.get("shortest_edge"))
+
+    def uncropped(self) -> "EncoderSpec":
+        """As a new model would have it."""
+        whole = {**self.preprocessing, "shortest_edge": None}
+        return replace(self, preprocessing=whole) if self.crops else self
+
 
 _IMAGENET = {
-    "shortest_edge": 256,
+    # With one, as older models have, a picture is resized to it and cropped to its centre.
+    "shortest_edge": None,
     "size": [224, 224],
     "filter": "bicubic",
     "mean": IMAGENET_MEAN,
@@ -44,7 +54,7 @@ DINOV2_SMALL = EncoderSpec(
 DINOV2_SMALL_FAST = replace(
     DINOV2_SMALL,
     name="dinov2-small-fast",
-    preprocessing={**_IMAGENET, "shortest_edge": 128, "size": [112, 112]},
+    preprocessing={**_IMAGENET, "size": [112, 112]},
 )
 RESNET18 = EncoderSpec(
     "resnet18",
