@@ -125,3 +125,51 @@ def test_a_bad_npz(tmp_path, arrays, cause):
     np.savez(tmp_path / "t.npz", **arrays)
     with pytest.raises(EverlearnError, match=cause):
         read(tmp_path / "t.npz")
+
+
+def mixed(path, content, **options):
+    path.write_text(content, "utf-8")
+    (source,) = open_sources([path], Reading(may_mix=True, **options))
+    (batch,) = source.batches()
+    return source, batch
+
+
+HEADLESS = '"2","Club wins","A late goal."\n"1","Prices rise","Flour."\n"2","A record","Fast."\n'
+
+
+@pytest.mark.parametrize("label", [None, "1", "2"])
+def test_a_table_without_a_header_is_told_so_and_then_read_whole(tmp_path, label):
+    with pytest.raises(EverlearnError, match="--no-header"):
+        mixed(tmp_path / "t.csv", HEADLESS, label_column=label)
+    _, batch = mixed(tmp_path / "t.csv", HEADLESS, has_header=False, label_column=label and "1")
+    assert (batch.labels, batch.inputs.column_names) == (["2", "1", "2"], ["2", "3"])
+
+
+def test_repeated_text_columns_are_all_used(tmp_path):
+    content = "id,subject,body,amount,label\n1,Hello,my card,5,a\n"
+    source, _ = mixed(tmp_path / "t.csv", content, text_columns=["Subject", "body"])
+    assert source.columns == ["subject", "body", "amount"]
+    assert source.column_kinds == {"subject": "text", "body": "text"}
+    assert mixed(tmp_path / "t.csv", content, text_columns=["body"])[1].inputs == ["my card"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sum,town,label\n1234.5,café,a\n,x,b\n-2,y,a\n",
+        "sum;town;label;;\n1.234,5 €;cafe\u0301 ;a;;\n#N/A;x;b;;look\n(2);y;a;;\n",
+        'sum,town,label\n$,,\n"$1,234.50",café,a\n?,x,b\n-$2,y,a\n',
+    ],
+)
+def test_a_mixed_tables_notation_is_settled(tmp_path, content):
+    found = mixed(tmp_path / "t.csv", content)[1].inputs.to_pydict()
+    assert found == {"sum": [1234.5, None, -2], "town": ["café", "x", "y"]}
+
+
+def test_rows_and_lines_are_counted_through_many_blocks(tmp_path):
+    odd = {700: '"two\nlines",a', 1023: '"at the\nend",a', 2500: "short"}
+    lines = [odd.get(row, f'"text {row}",a') for row in range(1, 4001)]
+    (tmp_path / "t.csv").write_text("text,label\n" + "\n".join(lines))
+    batches = list(open_sources([tmp_path / "t.csv"], Reading())[0].batches())
+    assert [row for batch in batches for row in batch.rows] == [*range(1, 2500), *range(2501, 4001)]
+    assert (batches[-1].inputs[-1], batches[-1].places[-1][-5:]) == ("text 4000", ":4003")

@@ -110,6 +110,7 @@ def array_source(path: Path, reading: Reading) -> Source:
                 names = None if labels is None else labels.read(start, count).ravel().tolist()
                 places = [f"{path}[{row}]" for row in range(start, start + count)]
                 names = names and [n.decode() if isinstance(n, bytes) else n for n in names]
-                yield Batch(vectors.read(start, count), names, places)
+                rows = range(start + 1, start + count + 1)
+                yield Batch(vectors.read(start, count), names, places, rows)
 
     return Source(str(path), VECTORS, batches, size)

@@ -1,9 +1,8 @@
 """What every source gives, and how it is asked to read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import ContentError, EverlearnError, FileError, one_line
@@ -12,12 +11,30 @@ if TYPE_CHECKING:  # the command imports this file even for its help
     from ..kinds import Kind
 
 
+Id = str | int
+
+
+class Skipped(NamedTuple):
+    """A row that cannot be used."""
+
+    place: str
+    cause: str
+    row: int = 0  # 0 for what is no row of the source
+    id: Id | None = None
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
+
+
 class Batch(NamedTuple):
-    inputs: Any  # picture paths or bytes, texts, or a matrix
-    labels: Sequence[Any] | None
+    inputs: Any  # picture paths or bytes, texts, a matrix, or an Arrow table
+    labels: Sequence[Any] | None  # as written; a tuple where a row has several
     places: Sequence[str]  # where each input is, for messages
-    skipped: Sequence[str] = ()  # a message for each sample that was left out
+    rows: Sequence[int]  # each input's number in its source, from 1
+    ids: Sequence[Id | None] | None = None
+    skipped: Sequence[Skipped] = ()
     times: Sequence[float] | None = None  # of a video's frames, in seconds
+    cells: Any = None  # if asked for, an Arrow table of the file's own columns, skipped rows too
 
 
 @dataclass(frozen=True)
@@ -26,8 +43,10 @@ class Source:
     kind: "Kind"
     batches: Callable[[], Iterator[Batch]]  # each call reads from the start
     size: int | None = None  # where it is known without reading
-    columns: list[str] | None = None  # of a table of numbers; empty when it has no header
+    columns: list[str] | None = None  # of a table; empty for numbers without a header
     is_video: bool = False
+    label_column: str | None = None
+    column_kinds: Mapping[str, str] = field(default_factory=dict)  # the user's, by true name
 
 
 @dataclass(frozen=True)
@@ -36,24 +55,54 @@ class Reading:
 
     labelled: bool = True
     label: str | None = None  # for all samples
-    text_column: str | None = None
+    text_columns: Sequence[str] = ()
     label_column: str | None = None
+    id_column: str | None = None
     ignored_columns: Sequence[str] = ()
+    column_kinds: Mapping[str, str] = field(default_factory=dict)
     has_header: bool = True
     encoding: str | None = None
     decimal: str | None = None
+    sheet: str | None = None
+    split: str | None = None
+    for_testing: bool = False  # whether a data set's held-out split is the one to take
+    keeps_cells: bool = False
     in_time: bool = False  # whether samples are steps, which makes a GIF a video
     fps: float | None = None
+    may_mix: bool = False  # whether a new model may be one for mixed tables
     model_kind: "Kind | None" = None
     model_columns: Sequence[str] = ()
+    model_column_kinds: Mapping[str, str] = field(default_factory=dict)
+    model_width: int | None = None
+    model_classes: Sequence[Any] = ()
 
     @property
     def needs_labels(self) -> bool:
         return self.labelled and self.label is None
 
+    @property
+    def answers_each_row(self) -> bool:
+        """Then no row's fault stops the others, and an empty row counts too."""
+        return not self.labelled and not self.in_time
+
+
+def rows_of(items: Any, rows: Sequence[int]) -> Any:
+    """Of a list, a matrix or an Arrow table. `rows` rise."""
+    if len(rows) == len(items):
+        return items
+    if hasattr(items, "schema"):
+        return items.take(rows) if rows else items[:0]
+    return items[list(rows)] if hasattr(items, "shape") else [items[row] for row in rows]
+
+
+def listed(names: Iterable[object]) -> str:
+    """For a message."""
+    quoted = [repr(str(name)[:40]) for name in names]
+    return ", ".join(quoted[:8]) + (f" and {len(quoted) - 8:,} more" if len(quoted) > 8 else "")
+
 
 @contextmanager
-def opening(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
+def opening(path: object, kind: str, *damage: type[Exception]) -> Iterator[None]:
     """Report another library's errors as faults of this file."""
     try:
         yield

@@ -2,9 +2,10 @@
 
 import logging
 import math
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ VIDEO_SUFFIXES = frozenset(
 # Only these containers are tried, whatever a file is called: playlists name other files and hosts.
 _CONTAINERS = "asf,avi,flv,gif,matroska,mov,mpeg,mpegts,ogg"
 _LARGEST_SHORT_SIDE = 512  # twice what encoders take
+_MOST_STRETCH = 8  # of a pixel; anamorphic film has 2
 _MOST_BAD_PACKETS_IN_A_ROW = 1000
 
 log = logging.getLogger(__name__)
@@ -86,10 +88,16 @@ def _length(stream: Any) -> float:
     return (stream.container.duration or 0) / 1e6 if len(stream.container.streams) == 1 else 0.0
 
 
-def _upright(frame: Any) -> Image.Image:
-    factor = min(1, _LARGEST_SHORT_SIDE / min(frame.width, frame.height))
-    width, height = round(frame.width * factor), round(frame.height * factor)
+def _as_played(frame: Any, pixel_aspect: float) -> Image.Image:
+    """With square pixels, and mirrored and turned as the file asks."""
+    shown_width = frame.width * min(max(pixel_aspect, 1 / _MOST_STRETCH), _MOST_STRETCH)
+    factor = min(1, _LARGEST_SHORT_SIDE / min(shown_width, frame.height))
+    width, height = max(round(shown_width * factor), 1), round(frame.height * factor)
     picture: Image.Image = frame.to_image(width=width, height=height, interpolation="AREA")
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+        if a * d < b * c:  # FFmpeg's angle is that of what remains after this flip
+            picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
 
 
@@ -104,13 +112,14 @@ def video_source(path: Path, fps: float | None) -> Source:
             for time, frame in _decoded(path, stream):
                 tick = math.floor(time * fps + 1e-6) if fps else None
                 if not fps or tick != last_tick:
-                    yield round(time, 6), _upright(frame)
+                    yield round(time, 6), _as_played(frame, float(stream.sample_aspect_ratio or 1))
                 last_tick = tick
 
     def batches() -> Iterator[Batch]:
-        remaining = frames()
+        remaining, numbers = frames(), count(1)
         while part := list(islice(remaining, PICTURES.batch_size)):
             times, pictures = zip(*part, strict=True)
-            yield Batch(pictures, None, [f"{path} at {time:.2f} s" for time in times], (), times)
+            places = [f"{path} at {time:.2f} s" for time in times]
+            yield Batch(pictures, None, places, list(islice(numbers, len(part))), times=times)
 
     return Source(str(path), PICTURES, batches, size, is_video=True)

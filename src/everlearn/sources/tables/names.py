@@ -18,19 +18,19 @@ TEXT_NAMES = (
     _set("message query question review comment content body tweet description document input"),
 )
 REMARK_NAMES = _set("remark remarks note notes comments")
-_BOOKKEEPING = _set("id uuid index idx row rowid no nr date time datetime timestamp split fold")
+TIME_NAMES = _set("date time datetime timestamp")
+SPLIT_NAMES = _set("split subset set partition")
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?(uu)?id)|.*[a-z](Id|ID)")
 # Short ones are left out, because data has them too.
-HEADER_WORDS = frozenset().union(*LABEL_NAMES, *TEXT_NAMES, _set("id path file image")) - {"y"}
+HEADER_WORDS = frozenset().union(*LABEL_NAMES, *TEXT_NAMES, _set("id path file filename image")) - {
+    "y"
+}
 
 
 def plain(name: str) -> str:
     """Without case, spaces and joiners: "Class Name" and "class_name" are one name."""
     return re.sub(
-        r"[\s_\ufeff\u200b]+|(?<=[^\W\d])-", "", unicodedata.normalize("NFKC", name).casefold()
+        r"[\s_\ufeff\u200b]+|(?<=[^\W\d])-",
+        "",
+        unicodedata.normalize("NFKC", name[:1000]).casefold(),
     )
-
-
-def is_bookkeeping(name: str) -> bool:
-    """Row numbers, identifiers and times, which say nothing of a class."""
-    pattern = r"(?i:#?|unnamed: ?\d+|__index_level_\d+__|.*[ _.-]id)|.*[a-z](Id|ID)"
-    return plain(name) in _BOOKKEEPING or bool(re.fullmatch(pattern, name.strip()))

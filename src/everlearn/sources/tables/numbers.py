@@ -2,15 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pyarrow
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from .table import is_text
 
 _GROUPS = " '’"
 _TRUTHS = {"true": 1.0, "false": 0.0}
-MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"])
+_SHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
+_GAPS = frozenset(["", "na", "n/a", "nan", "null", "none", "?", "-", "<na>", "\\n", *_SHEET_ERRORS])
+_LONGEST = 400
+_USUAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def to_number(cell: Any, decimal: str) -> float | None:
@@ -19,7 +26,12 @@ def to_number(cell: Any, decimal: str) -> float | None:
             return float(cell)
         except (TypeError, ValueError, OverflowError):
             return None
+    if len(cell) > _LONGEST:
+        return None
+    if decimal == "." and _USUAL.fullmatch(cell):
+        return float(cell)
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    text = re.sub(r"^([(+-]?)[$€£¥] ?| ?[$€£¥%]$", r"\1", text)
     if negative := re.fullmatch(r"\((\d.*)\)|(\d.*)-", text):  # as accountants write them
         text = f"-{negative[1] or negative[2]}"
     if text.lower() in _TRUTHS:
@@ -40,14 +52,14 @@ def is_number(cell: Any) -> bool:
 
 
 def is_missing(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and cell.strip().lower() in MISSING)
+    return cell is None or (isinstance(cell, str) and cell.strip().lower() in _GAPS)
 
 
-def find_decimal(cells: Iterable[Any]) -> tuple[str | None, str | None]:
+def find_decimal(columns: Iterable[Any]) -> tuple[str | None, str | None]:
     """The decimal mark if a cell settles it, or else a cell such as 1,234 that reads both ways."""
     doubtful = None
-    for cell in cells:
-        if isinstance(cell, str) and ("," in cell or "." in cell):
+    for column in filter(is_text, columns):
+        for cell in column.filter(pc.match_substring_regex(column, "[.,]")).to_pylist():
             fits = [mark for mark in ".," if to_number(cell, mark) is not None]
             if len(fits) == 1:
                 return fits[0], None
@@ -56,12 +68,22 @@ def find_decimal(cells: Iterable[Any]) -> tuple[str | None, str | None]:
     return None, doubtful
 
 
-def to_numbers(cells: Sequence[Any], decimal: str) -> NDArray[np.float64]:
-    """NaN where a cell is no number."""
-    if decimal == ".":
-        try:
-            if (numbers := np.array(cells, np.float64)).ndim == 1:
-                return numbers
-        except (TypeError, ValueError, OverflowError):
-            pass
-    return np.array([to_number(cell, decimal) for cell in cells], np.float64)
+def to_numbers(column: Any, decimal: str) -> NDArray[np.float64]:
+    """NaN for a gap, and infinity where a cell holds anything else that is no finite number."""
+    try:
+        if is_text(column) and decimal == ",":
+            written = pc.replace_substring(pc.replace_substring(column, ".", "x"), ",", ".")
+        else:
+            written = column
+        return np.asarray(written.cast(pyarrow.float64(), safe=False), np.float64)
+    except pyarrow.ArrowException:
+        cells = column.to_pylist() if is_text(column) else list(map(str, column.to_pylist()))
+    read = {cell: np.nan if is_missing(cell) else to_number(cell, decimal) for cell in set(cells)}
+    return np.array([np.inf if read[cell] is None else read[cell] for cell in cells], np.float64)
+
+
+def looks_like_embeddings(rows: Any) -> bool:
+    """Many columns of like size and both signs."""
+    sizes = np.abs(rows).mean(axis=0)
+    alike = sizes.max() < 20 * np.median(sizes)
+    return bool(len(sizes) >= 128 and alike and 0.4 < np.mean(rows < 0) < 0.6)

@@ -1,55 +1,56 @@
 """Parquet, a batch and only the wanted columns at a time."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from ..samples import opening
-from .source import Chunk, Table
+from ..files import ZIP_DAMAGE, File
+from ..samples import Reading, opening
+from .table import Chunk, Table, check_width
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[Any]:
-    with opening(path, "Parquet file", pyarrow.ArrowException), path.open("rb") as file:
+def _open(path: File) -> Iterator[Any]:
+    with (
+        opening(path, "Parquet file", pyarrow.ArrowException, *ZIP_DAMAGE),
+        path.open("rb") as file,
+    ):
         # Without a buffer size, a whole row group is read at once.
         yield pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
 
 
-def _cells(column: Any) -> Any:
-    """Numbers and equal lists of them as arrays, which is much faster than Python values."""
-
-    def all_numbers(values: Any) -> bool:
-        kinds = pyarrow.types
-        return not values.null_count and (
-            kinds.is_floating(values.type) or kinds.is_integer(values.type)
-        )
-
-    if all_numbers(column):
-        return column.to_numpy()
-    if hasattr(column, "value_lengths") and not column.null_count:
-        lengths, values = np.unique(column.value_lengths()), column.flatten()
-        if len(lengths) == 1 and all_numbers(values):
-            return values.to_numpy().reshape(len(column), lengths[0])
-    return column.to_pylist()
+def _plain(column: Any) -> Any:
+    if pyarrow.types.is_dictionary(column.type):
+        return column.dictionary_decode()
+    return column.cast(pyarrow.string()) if pyarrow.types.is_string_view(column.type) else column
 
 
-def open_table(path: Path) -> Table:
+def _class_names(schema: Any) -> dict[str, list[str]]:
+    """Hugging Face stores a class as its number, and the names beside the table."""
+    try:
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"].items()
+        return {name: f["names"] for name, f in features if isinstance(f, dict) and "names" in f}
+    except (TypeError, LookupError, ValueError, AttributeError):
+        return {}
+
+
+def open_table(path: File, _: Reading) -> Table:
     with _open(path) as file:
-        header, size = file.schema_arrow.names, file.metadata.num_rows
+        schema, size = file.schema_arrow, file.metadata.num_rows
+    check_width(path, len(header := schema.names))
 
     def chunks(wanted: Sequence[int], size: int) -> Iterator[Chunk]:
         names, done = [header[place] for place in wanted], 0
         with _open(path) as file:
-            for batch in file.iter_batches(
-                size, columns=list(dict.fromkeys(names)), use_threads=False
-            ):
-                numbers = range(done + 1, done + batch.num_rows + 1)
-                yield Chunk(numbers, [_cells(batch.column(name)) for name in names])
+            distinct = list(dict.fromkeys(names))
+            for batch in file.iter_batches(size, columns=distinct, use_threads=False):
+                by_name = dict(zip(batch.schema.names, batch.columns, strict=True))
+                lines = range(done + 1, done + batch.num_rows + 1)
+                yield Chunk(lines, [_plain(by_name[name]) for name in names])
                 done += batch.num_rows
 
-    return Table(path, header, chunks, size=size)
+    return Table(path, header, chunks, size, class_names=_class_names(schema))

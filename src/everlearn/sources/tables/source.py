@@ -1,196 +1,180 @@
-"""A table of any format as a source of texts, pictures or vectors."""
+"""A table of any format as a source."""
 
-import json
 import logging
-import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pyarrow
 
 from ...errors import ContentError
-from ...limits import MAX_TEXT_CHARACTERS, MAX_WIDTH
-from ..samples import Batch, Reading, Source
-from . import numbers
-from .columns import RoleFinder, Roles
-
-SAMPLE_ROWS = 256
+from .. import splits
+from ..files import File
+from ..pictures import PictureFinder
+from ..samples import Batch, Reading, Skipped, Source, listed, rows_of
+from . import names
+from .columns import Column
+from .inputs import InputReader
+from .labels import flagged_labels, is_blank, labels_in
+from .roles import RoleFinder, Roles
+from .table import EMPTY_ROW, SAMPLE_ROWS, Chunk, Table
 
 log = logging.getLogger(__name__)
 
 
-class Chunk(NamedTuple):
-    numbers: Sequence[int]  # of the rows' lines in a text file, else of the rows from 1
-    columns: list[Any]
-
-
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    header: list[str]
-    chunks: Callable[[Sequence[int], int], Iterator[Chunk]]  # of these columns, so many rows each
-    size: int | None = None
-    named: bool = True  # without a header, columns go by their order
-
-
-def chunked(
-    rows: Iterator[tuple[int, list[Any]]], wanted: Sequence[int], size: int
-) -> Iterator[Chunk]:
-    while part := list(islice(rows, size)):
-        lines, cells = zip(*part, strict=True)
-        columns = list(zip(*cells, strict=True))
-        yield Chunk(lines, [columns[place] for place in wanted])
-
-
-def table_source(table: Table, reading: Reading) -> Source:
-    if len(table.header) > 2 * MAX_WIDTH:
-        raise ContentError(
-            f"{table.path}: has {len(table.header):,} columns; the limit is {MAX_WIDTH:,}"
-        )
-    if not (sample := next(table.chunks(range(len(table.header)), SAMPLE_ROWS), None)):
+def _columns(table: Table, finder: PictureFinder) -> list[Column]:
+    sample = next(table.chunks(range(len(table.header)), SAMPLE_ROWS), None)
+    if not sample:
         raise ContentError(f"{table.path}: has no rows below its header")
-    if not table.named:
-        reading = replace(reading, model_columns=())
-    roles = RoleFinder(table.path, table.header, sample.columns, reading).find()
+    sound = np.array([row not in sample.faults for row in range(len(sample.lines))])
+    cells = [c.filter(sound) if sample.faults and sound.any() else c for c in sample.columns]
+    return [Column.of(n, name, cells[n], finder) for n, name in enumerate(table.header)]
+
+
+def named_pictures(table: Table, finder: PictureFinder) -> set[File]:
+    places = [c.place for c in _columns(table, finder) if c.content == "pictures"][:1]
+    chunks = table.chunks(places, SAMPLE_ROWS) if places else ()
+    cells = (cell for chunk in chunks for cell in chunk.columns[0].to_pylist())
+    found = (finder.find(cell) for cell in cells if finder.knows(cell))
+    return {file for file in found if not isinstance(file, bytes)}
+
+
+def table_source(table: Table, reading: Reading, finder: PictureFinder) -> Source:
+    columns = _columns(table, finder)
+    roles = RoleFinder(table, columns, reading).find()
     _tell(table, roles)
-    decimal, columns = reading.decimal or ".", None
-    if roles.content == "numbers":
-        found = [table.header[place] for place in roles.inputs]
-        columns = list(reading.model_columns or found) if table.named else []
-        decimal = reading.decimal or _find_decimal(table, roles)
-    wanted = roles.inputs + ([] if roles.label is None else [roles.label])
-
-    def batches() -> Iterator[Batch]:
-        for chunk in table.chunks(wanted, roles.kind.batch_size):
-            yield _batch(table, roles, chunk, decimal)
-
-    return Source(str(table.path), roles.kind, batches, table.size, columns)
+    inputs = InputReader(table, roles, reading, finder)
+    rows = _Rows(table, roles, reading, inputs, _find_split(table, columns, roles, reading))
+    named = roles.content == "mixed" or (roles.content == "numbers" and table.named)
+    kinds = {name: roles.kinds[c] for name, c in roles.inputs.items() if c in roles.kinds}
+    label = roles.labels[0] if len(roles.labels) == 1 else None
+    return Source(
+        str(table.path),
+        roles.kind,
+        rows.batches,
+        None if rows.split else table.size,
+        list(roles.inputs) if named else [] if roles.content == "numbers" else None,
+        label_column=label.name if label else None,
+        column_kinds=kinds | {c.name: roles.kinds[c] for c in roles.labels if c in roles.kinds},
+    )
 
 
 def _tell(table: Table, roles: Roles) -> None:
     """Say what was chosen, where there was a choice."""
-    header, used = table.header, {*roles.inputs, roles.label}
-    unused = [repr(name) for place, name in enumerate(header) if place not in used and name]
-    if roles.label is not None and (unused or roles.content == "numbers"):
-        inputs = f"{roles.content} from {header[roles.inputs[0]]!r}"
-        if roles.content == "numbers":
-            inputs = f"numbers from {len(roles.inputs):,} columns"
-        left_out = (
-            f"; left out: {', '.join(unused[:8])}{', ...' * (len(unused) > 8)}" if unused else ""
+    used = {column.place for column in (*roles.inputs.values(), *roles.labels)}
+    unused = [name for place, name in enumerate(table.header) if place not in used and name]
+    several = roles.content in ("numbers", "mixed")
+    if roles.labels and (unused or several or len(roles.labels) > 1):
+        inputs = f"{len(roles.inputs):,} columns" if several else listed(roles.inputs)
+        labels = listed(column.name for column in roles.labels)
+        log.info(
+            f"{table.path}: {roles.content.replace('mixed', 'inputs')} from {inputs}, labels from "
+            f"{labels}{f'; left out: {listed(unused)}' if unused else ''}"
         )
-        log.info(f"{table.path}: {inputs}, labels from {header[roles.label]!r}{left_out}")
 
 
-def _find_decimal(table: Table, roles: Roles) -> str:
-    """Only a file that stays in doubt is read to its end."""
-    doubt = None
-    for chunk in table.chunks(roles.inputs, SAMPLE_ROWS):
-        written = [column for column in chunk.columns if not isinstance(column, np.ndarray)]
-        decimal, doubtful = numbers.find_decimal(cell for column in written for cell in column)
-        if decimal or not written:
-            return decimal or "."
-        doubt = doubt or doubtful
-    if doubt:
-        raise ContentError(
-            f"{table.path}: {doubt!r} could hold a decimal comma or a thousands separator; give "
-            "--decimal , or --decimal ."
+def _find_split(
+    table: Table, columns: list[Column], roles: Roles, reading: Reading
+) -> tuple[Column, list[str]] | None:
+    """A column that says which split each row is in, and the values to take."""
+    if reading.split in (splits.ALL, splits.NONE) or not (reading.labelled or reading.split):
+        return None
+    for column in columns:
+        if names.plain(column.name) in names.SPLIT_NAMES and column not in roles.labels:
+            values = set[str]()
+            for chunk in table.chunks([column.place], 4 * SAMPLE_ROWS):
+                values.update(str(cell) for cell in chunk.columns[0].to_pylist() if cell)
+                if len(values) > SAMPLE_ROWS:
+                    return None
+            if len(values) > 1:
+                taken = splits.choose(values, reading, table.path)[1]
+                if taken != values:
+                    log.info(splits.passed_over(table.path, sorted(taken), sorted(values - taken)))
+                    return column, sorted(taken)
+    return None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    table: Table
+    roles: Roles
+    reading: Reading
+    inputs: InputReader
+    split: tuple[Column, list[str]] | None
+
+    def batches(self) -> Iterator[Batch]:
+        roles, done = self.roles, 0
+        used = [*roles.inputs.values(), *roles.labels, roles.id, self.split and self.split[0]]
+        wanted = sorted({column.place for column in used if column})
+        wanted = list(range(len(self.table.header))) if self.reading.keeps_cells else wanted
+        for chunk in self.table.chunks(wanted, roles.kind.batch_size):
+            yield self._batch(chunk, dict(zip(wanted, chunk.columns, strict=True)), done + 1)
+            done += len(chunk.lines)
+
+    def _batch(self, chunk: Chunk, cells: dict[int, Any], first_row: int) -> Batch:
+        roles, path, count = self.roles, self.table.path, len(chunk.lines)
+        places = [f"{path}:{line}" for line in chunk.lines]
+        counted, causes = self._counted(chunk, cells), dict[int, str]()
+
+        def reject(row: int, cause: str, stops: bool) -> None:
+            if counted[row] and row not in causes:
+                if stops and not self.reading.answers_each_row:
+                    raise ContentError(f"{path if cause[:5] == 'line ' else places[row]}: {cause}")
+                causes[row] = cause
+
+        for row, cause in chunk.faults.items():
+            reject(row, cause, True)
+        labels = self._labels(cells)
+        for row in (row for row, label in enumerate(labels or ()) if label is None):
+            reject(row, "has no label", False)
+        inputs = self.inputs.read([cells[c.place] for c in roles.inputs.values()], reject)
+        ids = [None] * count if not roles.id else list(map(_id, cells[roles.id.place].to_pylist()))
+        skipped = [Skipped(places[r], causes[r], first_row + r, ids[r]) for r in sorted(causes)]
+        kept = [row for row in np.flatnonzero(counted).tolist() if row not in causes]
+        if roles.content == "pictures":
+            places = [
+                str(i) if isinstance(i, Path) else p for i, p in zip(inputs, places, strict=True)
+            ]
+        return Batch(
+            rows_of(inputs, kept),
+            labels and rows_of(labels, kept),
+            rows_of(places, kept),
+            [first_row + row for row in kept],
+            rows_of(ids, kept) if roles.id else None,
+            skipped,
+            cells=self._own(cells).filter(counted) if self.reading.keeps_cells else None,
         )
-    return "."
 
-
-def _is_blank(cell: Any) -> bool:
-    """Words such as NA and None are not blank: they can be labels and texts."""
-    return (
-        cell is None
-        or (isinstance(cell, float) and cell != cell)
-        or (isinstance(cell, str) and not cell.strip())
-    )
-
-
-def _batch(table: Table, roles: Roles, chunk: Chunk, decimal: str) -> Batch:
-    places = [f"{table.path}:{number}" for number in chunk.numbers]
-    inputs, labels, causes = chunk.columns[: len(roles.inputs)], None, {}
-    if roles.kind.encoded:
-        causes = {row: "has no input" for row, cell in enumerate(inputs[0]) if _is_blank(cell)}
-    if roles.label is not None:
-        cells = chunk.columns[-1]
-        labels = cells.tolist() if isinstance(cells, np.ndarray) else list(cells)
-        causes |= {row: "has no label" for row, cell in enumerate(labels) if _is_blank(cell)}
-    skipped = [f"{places[row]}: {causes[row]}" for row in sorted(causes)]
-    if causes:
-        kept = [row for row in range(len(places)) if row not in causes]
-        places, labels = [places[row] for row in kept], labels and [labels[row] for row in kept]
-        inputs = [[column[row] for row in kept] for column in inputs]
-    values: Any
-    if roles.content == "numbers":
-        values = _matrix(inputs, [table.header[place] for place in roles.inputs], places, decimal)
-    elif roles.content == "vectors":
-        values = _vectors(inputs[0], places)
-    elif roles.content == "pictures":
-        values = [_picture(cell, table.path.parent) for cell in inputs[0]]
-        places = [str(v) if isinstance(v, Path) else p for v, p in zip(values, places, strict=True)]
-    else:
-        values = [_text(cell, place) for cell, place in zip(inputs[0], places, strict=True)]
-    return Batch(values, labels, places, skipped)
-
-
-def _text(cell: Any, place: str) -> str:
-    if isinstance(cell, list | dict | bytes):
-        raise ContentError(f"{place}: holds a {type(cell).__name__} in place of a text")
-    if len(text := str(cell).replace("\xa0", " ").strip()) > MAX_TEXT_CHARACTERS:
-        raise ContentError(
-            f"{place}: the text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}"
-        )
-    return text
-
-
-def _picture(cell: Any, folder: Path) -> Path | bytes:
-    """A path counts from the table's folder, or else from the working one."""
-    if isinstance(cell, dict):  # as Hugging Face data sets hold pictures
-        cell = cell.get("bytes") or cell.get("path")
-    if isinstance(cell, bytes):
-        return cell
-    written = str(cell).strip()
-    tried = [
-        base / name for base in (folder, Path()) for name in (written, written.replace("\\", "/"))
-    ]
-    return next(filter(os.path.exists, tried), tried[0])
-
-
-def _matrix(columns: list[Any], header: list[str], places: list[str], decimal: str) -> Any:
-    matrix = np.stack([numbers.to_numbers(column, decimal) for column in columns], axis=1)
-    if len(bad := np.argwhere(~np.isfinite(matrix))):
-        row, place = bad[0]
-        cell = columns[place][row]
-        found = (
-            "is empty"
-            if cell is None or cell == ""
-            else f"holds {str(cell)[:40]!r}, not a finite number"
-        )
-        raise ContentError(
-            f"{places[row]}: the column {header[place]!r} {found}; mend it, or leave the column "
-            "out with --ignore-column"
-        )
-    return matrix
-
-
-def _vectors(cells: Any, places: list[str]) -> Any:
-    if isinstance(cells, np.ndarray):
-        return cells
-    rows: list[Any] = []
-    for cell, place in zip(cells, places, strict=True):
-        try:
-            row = np.array(json.loads(cell) if isinstance(cell, str) else cell, np.float64)
-        except (TypeError, ValueError, OverflowError, RecursionError):
-            row = np.zeros(())
-        if row.ndim != 1:
-            raise ContentError(f"{place}: holds no list of numbers")
-        if rows and len(row) != len(rows[0]):
-            raise ContentError(
-                f"{place}: the vector is {len(row)} wide, not {len(rows[0])} as before"
+    def _counted(self, chunk: Chunk, cells: dict[int, Any]) -> Any:
+        """Which rows are samples at all."""
+        counted = np.ones(len(chunk.lines), bool)
+        if self.split:
+            counted &= np.isin(
+                list(map(str, cells[self.split[0].place].to_pylist())), self.split[1]
             )
-        rows.append(row)
-    return np.array(rows)
+        if not self.reading.answers_each_row:
+            counted[[row for row, cause in chunk.faults.items() if cause == EMPTY_ROW]] = False
+        return counted
+
+    def _labels(self, cells: dict[int, Any]) -> list[Any] | None:
+        if not (columns := self.roles.labels):
+            return None
+        if len(columns) > 1:
+            return flagged_labels([cells[c.place] for c in columns], [c.name for c in columns])
+        known = self.reading.model_classes
+        numbered = bool(known) and all(str(label).isdecimal() for label in known)
+        class_names = None if numbered else self.table.class_names.get(columns[0].name)
+        return labels_in(cells[columns[0].place], class_names, columns[0] in self.roles.kinds)
+
+    def _own(self, cells: dict[int, Any]) -> Any:
+        header = [name or f"column {place + 1}" for place, name in enumerate(self.table.header)]
+        return pyarrow.table(list(cells.values()), header)
+
+
+def _id(cell: Any) -> str | int | None:
+    if is_blank(cell):
+        return None
+    whole = isinstance(cell, int) or (isinstance(cell, float) and cell.is_integer())
+    return int(cell) if whole else str(cell)
