@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow
+import pyarrow.csv
 import pyarrow.parquet
 from threadpoolctl import threadpool_limits
 
@@ -62,13 +63,55 @@ def resonators():
     }
 
 
-def parquet():
-    """`everlearn learn` on 2 GB of vectors."""
+def _learning(model, source):
+    """The seconds and the peak megabytes of `everlearn learn`."""
     # A child's peak starts at its parent's size, and so a small process starts the command.
     watcher = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
+    command, said = [sys.executable, "-c", watcher, *EVERLEARN, "learn", model, source], []
+    took = seconds(lambda: said.append(subprocess.check_output(command)), 1)
+    return took, round(int(said[0].split()[-1]) * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def _mixed_rows(count, random):
+    """Numbers, words, a word that seldom repeats, a boolean, a date, and gaps."""
+    label = random.integers(5, size=count)
+
+    def noisy(values):
+        return np.where(random.random(count) < 0.7, label, random.integers(values, size=count))
+
+    columns = {f"measure {n}": (random.normal(label * n / 6, 1)).round(3) for n in range(6)}
+    columns |= {
+        "amount": pyarrow.array(random.lognormal(label).round(2), mask=random.random(count) < 0.1),
+        "channel": np.char.add("channel ", noisy(8).astype(str)),
+        "customer": np.char.add("c", random.integers(10**6, size=count).astype(str)),
+        "returning": noisy(5) > 2,
+        "created": np.datetime64("2024-01-01") + random.integers(700, size=count),
+        "label": np.char.add("class ", label.astype(str)),
+    }
+    return pyarrow.table(columns)
+
+
+def mixed():
+    """`everlearn learn` on a CSV of 100,000 mixed rows, and of 1,000,000."""
+    found = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for count in (1000, 100_000, 1_000_000):  # the first compiles
+            table = Path(scratch, f"{count}.csv")
+            pyarrow.csv.write_csv(_mixed_rows(count, np.random.default_rng(0)), table)
+            found.append(_learning(table.with_suffix(".everlearn"), table))
+    times, memory = zip(*found[1:], strict=True)
+    return {
+        "seconds": [round(took, 1) for took in times],
+        "time ratio": round(times[1] / times[0], 2),
+        "peak megabytes": list(memory),
+    }
+
+
+def parquet():
+    """`everlearn learn` on 2 GB of vectors."""
     schema = pyarrow.schema({"vector": pyarrow.list_(pyarrow.float32(), 384), "label": "int64"})
     with tempfile.TemporaryDirectory() as scratch:
         table, batches = Path(scratch, "vectors.parquet"), _endless(100_000)
@@ -77,15 +120,15 @@ def parquet():
                 x, y = next(batches)
                 rows = pyarrow.FixedSizeListArray.from_arrays(x.ravel(), 384)
                 writer.write_table(pyarrow.table([rows, y], schema=schema))
-        command = [sys.executable, "-c", watcher, *EVERLEARN, "learn", Path(scratch, "m"), table]
-        peak = int(subprocess.check_output(command).split()[-1])
-        peak *= 1 if sys.platform == "darwin" else 1024
         return {
             "file megabytes": round(table.stat().st_size / 1e6),
-            "peak megabytes": round(peak / 1e6),
+            "peak megabytes": _learning(Path(scratch, "m"), table)[1],
         }
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run({"samples": samples, "resonators": resonators, "parquet": parquet}, __doc__)
+        run(
+            {"samples": samples, "resonators": resonators, "parquet": parquet, "mixed": mixed},
+            __doc__,
+        )

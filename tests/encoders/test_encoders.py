@@ -3,12 +3,15 @@ import json
 import pickle
 import shutil
 import sys
+from dataclasses import replace
 
 import huggingface_hub
 import numpy as np
 import pytest
 
 from everlearn import EverlearnError, Model
+from everlearn.encoders.preparing import PreparePicture
+from everlearn.encoders.resolve import resolve
 from tests.synthetic import picture
 
 
@@ -50,6 +53,36 @@ def test_a_moved_encoder_is_known_by_its_weights(folder, tiny_encoders, tmp_path
     assert Model.load(path, encoder=moved).predict("aaa")[0].label == "a"
     with pytest.raises(ValueError, match="was built with the encoder"):
         Model.load(path, encoder=tiny_encoders / "pictures")
+
+
+def cropping(name):
+    """A preset as the first release had it."""
+    spec = resolve(name)
+    edge = spec.preprocessing["size"][0] * 8 // 7
+    return replace(spec, preprocessing={**spec.preprocessing, "shortest_edge": edge})
+
+
+@pytest.mark.parametrize("name", ["dinov2-small", "dinov2-small-fast", "resnet18", "processor"])
+@pytest.mark.parametrize("turn", [0, 1])
+def test_a_new_model_sees_the_whole_picture(name, turn, tiny_encoders, tmp_path):
+    if name == "processor":
+        name = shutil.copytree(tiny_encoders / "pictures", tmp_path / "encoder")
+        settings = {"size": {"shortest_edge": 32}, "do_center_crop": True, "crop_size": 28}
+        (name / "preprocessor_config.json").write_text(json.dumps(settings))
+    wide = np.zeros((100, 300), np.uint8)
+    wide[:, :15] = 255
+    assert PreparePicture(resolve(name))(np.rot90(wide, turn)).max() > 240
+    assert PreparePicture(cropping(name))(np.rot90(wide, turn)).max() == 0
+
+
+def test_an_old_model_keeps_its_crop_and_says_why_it_cannot_merge(tmp_path):
+    Model(old := cropping("dinov2-small")).save(path := tmp_path / "m")
+    for name in (None, "dinov2-small", "DINOv2-small", "facebook/dinov2-small"):
+        assert Model.load(path, name).encoder == old
+    with pytest.raises(ValueError, match="was built with the encoder"):
+        Model.load(path, "dinov2-small-fast")
+    with pytest.raises(ValueError, match="crops pictures to their centre"):
+        Model().merge(Model.load(path))
 
 
 def test_a_repositorys_code_is_never_run(folder):

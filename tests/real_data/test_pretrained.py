@@ -1,5 +1,7 @@
 """The published encoders, which are downloaded on first use."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +22,9 @@ def test_dinov2_agrees_with_the_feature_file(data_folder):
     photos = sorted(data_folder.glob("photos/test/*/*.jpg"))[::10]
     names = np.load(data_folder / "eth80-dinov2s.npz")["names_test"].tolist()
     expected = datasets.load("eth80", Draw()).test_x[[names.index(photo.stem) for photo in photos]]
-    assert mean_cosine(Model().embed(photos), expected) >= 0.99
+    spec = Model().encoder  # the file's pictures were cropped
+    cropping = replace(spec, preprocessing={**spec.preprocessing, "shortest_edge": 256})
+    assert mean_cosine(Model(cropping).embed(photos), expected) >= 0.99
 
 
 def test_minilm_agrees_with_the_feature_file(data_folder):

@@ -35,7 +35,9 @@ def evaluate(
     if report:
         pages.check_destination(report, model, *sources)
     loaded = predicting.load_taught(model, lesson)
-    opened = predicting.sources_for(loaded, sources, replace(reading, label=label))
+    opened = predicting.sources_for(
+        loaded, sources, replace(reading, label=label, for_testing=True)
+    )
     feed, kind = Feed(loaded, label, lesson.strict), loaded.kind
     scored = Evaluation(predicting.answers(loaded, feed, opened, "Scoring"), loaded.classes, kind)
     result = {**scored.to_dict(), "skipped": feed.skipped}

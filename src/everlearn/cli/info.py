@@ -1,7 +1,7 @@
 from typing import Any
 
 from . import options
-from .output import counted, say, say_json, table
+from .output import columns_by_kind, counted, say, say_json, table
 
 _SHOWN = 5
 
@@ -21,6 +21,8 @@ def info(model: options.ModelPath, as_json: options.AsJson = False) -> None:
     classes, settings = found["classes"], found["settings"]
     say(f"{model}: {counted(len(classes), 'class')}, from {counted(found['samples'], 'sample')}")
     say(f"encoder     {found['encoder']}")
+    for number, line in enumerate(columns_by_kind(found.get("column_kinds") or {})):
+        say(f"{'' if number else 'columns':12}{line}")
     say(f"resonators  {found['resonators']:,} of {settings.pop('max_resonators'):,}")
     if found["unlabelled"]:
         say(f"unlabelled  {counted(found['unlabelled'], 'sample')}")

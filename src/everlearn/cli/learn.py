@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 
 from ..sources.samples import Reading
 from . import options
-from .output import contents, counted, say, say_json
+from .output import columns_by_kind, contents, counted, log, say, say_json
 
 _ADDRESS = re.compile(r"auto|local|\w+://.+|.+:\d+")
 
@@ -56,6 +56,7 @@ def learn(
       everlearn learn things.everlearn photos/
       everlearn learn things.everlearn mug1.jpg mug2.jpg --label mug
       everlearn learn intents.everlearn tickets.csv --text-column body --label-column queue
+      everlearn learn churn.everlearn customers.xlsx --label-column left --column zip=word
     """
     from ..jobs import learning
 
@@ -66,6 +67,10 @@ def learn(
 
         teacher = partial(teach, ray)
     done = learning.learn(model, sources, changed(reading, label=label), lesson, teacher)
+    if done.new_kinds:
+        log.info("The kinds of the columns, which --column NAME=KIND sets for a new model:")
+        for line in columns_by_kind(done.new_kinds):
+            log.info(f"  {line}")
     if as_json:
         say_json(
             {"learned": done.samples, "skipped": done.skipped, "new_classes": done.new_classes}

@@ -13,6 +13,18 @@ from ..settings import Settings
 from ..sources.samples import Reading
 
 _Command = Callable[..., None]
+COLUMN_KINDS = (
+    "number",
+    "word",
+    "boolean",
+    "mixed",
+    "date",
+    "date-dmy",
+    "date-mdy",
+    "text",
+    "picture",
+    "ignore",
+)
 
 
 class Scaling(StrEnum):
@@ -38,8 +50,8 @@ def _rate(value: float | None) -> float | None:
 
 
 SOURCE_HELP = (
-    "A folder with a subfolder for each class; picture files; a table (CSV, TSV, JSON Lines, "
-    "Parquet) of texts, picture paths or numbers; an .npy of vectors; or an .npz with x and y."
+    "A folder or zip with a subfolder for each class; picture files; a table (CSV, a workbook, "
+    "JSON, Parquet, fastText, Rasa); an .npy of vectors; or an .npz with x and y."
 )
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.", readable=False)]
 Sources = Annotated[list[Path], Argument(metavar="SOURCE", help=SOURCE_HELP, readable=False)]
@@ -74,10 +86,15 @@ def _column(*flags: str, help: str) -> Any:
 
 def _table_options(
     text_column: Annotated[
-        str | None,
-        _column("--text-column", "--input-column", help="The column of texts, paths or vectors."),
+        list[str] | None,
+        _column(
+            "--text-column",
+            "--input-column",
+            help="The one column of texts, paths or vectors. If repeated: the texts among others.",
+        ),
     ] = None,
     label_column: Annotated[str | None, _column(help="The column of labels.")] = None,
+    id_column: Annotated[str | None, _column(help="The column of ids, if it is unclear.")] = None,
     ignore_column: Annotated[
         list[str] | None, _column(help="A column to leave out. May be repeated.")
     ] = None,
@@ -89,9 +106,22 @@ def _table_options(
         Option(metavar="NAME", help="A table's encoding if not Unicode, such as cp1252."),
     ] = None,
     decimal: Annotated[Decimal | None, Option(help="The decimal mark, if in doubt.")] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="A workbook's sheet. By default the first.")
+    ] = None,
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The split of a data set to take; or all; or none, if its names are classes.",
+        ),
+    ] = None,
 ) -> Reading:
     return Reading(
-        text_column=text_column,
+        text_columns=text_column or (),
+        id_column=id_column,
+        sheet=sheet,
+        split=split,
         label_column=label_column,
         ignored_columns=ignore_column or (),
         has_header=not no_header,
@@ -127,10 +157,30 @@ def _creating(
             "--encoder",
             metavar="NAME",
             help="dinov2-small (the default for pictures), dinov2-small-fast, resnet18, minilm "
-            "(for texts), vectors, a Hugging Face id or a folder. A model keeps its first encoder.",
+            "(for texts), table, vectors, a Hugging Face id or a folder. A model keeps its first "
+            "encoder.",
         ),
     ] = None,
 ) -> None: ...
+
+
+def _columns(
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=KIND",
+            help=f"A table's column and its kind: {', '.join(COLUMN_KINDS)}. May be repeated.",
+        ),
+    ] = None,
+) -> None: ...
+
+
+def _column_kind(choice: str) -> tuple[str, str]:
+    name, _, kind = choice.rpartition("=")
+    if not name or kind.strip().lower() not in COLUMN_KINDS:
+        wanted = f"give NAME=KIND, where KIND is one of {', '.join(COLUMN_KINDS)}"
+        raise BadParameter(f"{choice!r}: {wanted}", param_hint="--column")
+    return name.strip(), kind.strip().lower()
 
 
 def _asking(
@@ -166,7 +216,8 @@ def _lesson(**given: Any) -> Any:
 
     given = {name: getattr(v, "value", v) for name, v in given.items() if v is not None}
     settings: Any = {name: given.pop(name) for name in Settings.__annotations__ if name in given}
-    return Lesson(settings=settings, **given)
+    kinds = dict(map(_column_kind, given.pop("column", ())))
+    return Lesson(settings=settings, column_kinds=kinds, **given)
 
 
 def _together(
@@ -190,7 +241,7 @@ def _together(
 
 
 reads_tables = _together("reading", _table_options, _table_options)
-teaches = _together("lesson", _lesson, _creating, _settings, _reading, _running)
-serves = _together("lesson", _lesson, _creating, _settings, _running)
+teaches = _together("lesson", _lesson, _creating, _columns, _settings, _reading, _running)
+serves = _together("lesson", _lesson, _creating, _columns, _settings, _running)
 watches = _together("lesson", _lesson, _creating, _watching_settings, _reading, _running)
 asks = _together("lesson", _lesson, _asking, _reading, _running)

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -12,6 +12,8 @@ from ..errors import EverlearnWarning
 
 if TYPE_CHECKING:
     from ..model import Model
+
+_COLUMNS_SHOWN = 30
 
 log = logging.getLogger("everlearn")
 
@@ -60,6 +62,14 @@ def contents(path: object, model: "Model") -> str:
     found = model.info(compare=False)
     samples = found["samples"] + found["unlabelled"]
     return f"{path} has {counted(len(model.classes), 'class')}, from {counted(samples, 'sample')}."
+
+
+def columns_by_kind(kinds: Mapping[str, str]) -> Iterator[str]:
+    """A line for each kind."""
+    for kind in dict.fromkeys(kinds.values()):
+        names = [name for name in kinds if kinds[name] == kind]
+        more = f" and {len(names) - _COLUMNS_SHOWN:,} more" if len(names) > _COLUMNS_SHOWN else ""
+        yield f"{kind}: {', '.join(names[:_COLUMNS_SHOWN])}{more}"
 
 
 def fail(message: str) -> NoReturn:

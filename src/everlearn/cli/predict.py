@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from ..sources.samples import Reading
+from ..sources.samples import Reading, Skipped
 from . import options
-from .output import counted, log, padded, say, say_json
+from .output import counted, fail, log, padded, say, say_json
 
 _VOTERS_SHOWN = 5
 
@@ -31,42 +31,74 @@ def predict(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="One JSON prediction a line.")] = False,
     explain: Annotated[bool, Option("--explain", help="Show the resonators that decided.")] = False,
+    output: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Write the answers beside the inputs' own columns: .csv, .jsonl, .parquet, .xlsx.",
+            readable=False,
+        ),
+    ] = None,
 ) -> None:
     """Classify inputs, or call them unknown.
 
-    An input that is unlike every class shows as "unknown", with the best guess in brackets.
+    An input that is unlike every class shows as "unknown", with the best guess in brackets. Each
+    row of the sources gets one row, which for an unusable one says why.
 
     \b
       everlearn predict things.everlearn new.jpg holiday/
       everlearn predict intents.everlearn --text "my card has not come" --explain
+      everlearn predict intents.everlearn inbox.xlsx --output sorted.xlsx
     """
     if not sources and not text:
         raise BadParameter("give a SOURCE or --text")
     from ..jobs import predicting
     from ..jobs.feed import Feed
 
+    if output:
+        from ..jobs import answer_files
+        from ..report import pages
+
+        answer_files.check_format(output)
+        pages.check_destination(output, model, *sources or ())
     loaded = predicting.load_taught(model, lesson)
-    opened = predicting.sources_for(
-        loaded, sources or [], replace(reading, labelled=False), text or []
-    )
-    feed = Feed(loaded, strict=lesson.strict or not sources)
-    width = min(64, max(len(f"unknown ({label})") for label in loaded.classes))
+    reading = replace(reading, labelled=False, keeps_cells=bool(output))
+    opened = predicting.sources_for(loaded, sources or [], reading, text or [])
+    feed = Feed(loaded, strict=lesson.strict or not sources, answers_each_row=True)
     # On a terminal the answers themselves show the progress.
-    answers = predicting.answers(loaded, feed, opened, None if sys.stdout.isatty() else "Reading")
-    for number, (name, _, vector, prediction, _) in enumerate(answers):
-        voters = loaded.explain_embedded(vector) if explain else []
+    title = None if sys.stdout.isatty() and not output else "Reading"
+    parts = predicting.answer_each_row(loaded, feed, opened, title)
+    if output:
+        parts = answer_files.written(parts, output, loaded.classes, len(opened) > 1)
+    width, count = min(64, max(len(f"unknown ({label})") for label in loaded.classes)), 0
+    for count, found in enumerate((row for part in parts for row in part.rows), 1):
+        voters = None
+        if explain and not isinstance(found, Skipped):
+            voters = loaded.explain_embedded(found.vector)
         if as_json:
-            more = {"explanation": [asdict(voter) for voter in voters]} if explain else {}
-            say_json({"input": name, **prediction.to_dict(), **more})
-            continue
-        if not number:
-            say(f"{padded('label', width)}  confidence  input")
-        label = f"unknown ({prediction.label})" if prediction.unknown else prediction.label
-        say(f"{padded(label, width)}  {prediction.confidence:10.1%}  {name[:300]}")
-        for voter in voters[:_VOTERS_SHOWN]:
-            say(
-                f"    {voter.share:6.1%} from a resonator of {voter.label}: "
-                f"{counted(round(voter.count), 'sample')}, at distance {voter.distance:.3g}"
-            )
+            more = {} if voters is None else {"explanation": [asdict(voter) for voter in voters]}
+            say_json(predicting.as_record(found) | more)
+        elif explain or not output:
+            _show(found, voters or [], width, with_header=count == 1)
+    if output:
+        log.info(f"wrote {counted(count, 'row')} to {output}")
+    if feed.skipped == count:
+        fail(f"{opened[0].name}: has no usable samples")
     if feed.skipped:
         log.info(f"skipped {counted(feed.skipped, 'input')}")
+
+
+def _show(found: Any, voters: list[Any], width: int, with_header: bool) -> None:
+    if with_header:
+        say(f"{padded('label', width)}  confidence  input")
+    if isinstance(found, Skipped):
+        say(f"{padded('(none)', width)}  {'':10}  {found}")
+        return
+    prediction = found.prediction
+    label = f"unknown ({prediction.label})" if prediction.unknown else prediction.label
+    say(f"{padded(label, width)}  {prediction.confidence:10.1%}  {found.name[:300]}")
+    for voter in voters[:_VOTERS_SHOWN]:
+        say(
+            f"    {voter.share:6.1%} from a resonator of {voter.label}: "
+            f"{counted(round(voter.count), 'sample')}, at distance {voter.distance:.3g}"
+        )

@@ -14,7 +14,7 @@ import ray.data
 
 from ..errors import ContentError, EverlearnError, InputError
 from ..jobs.feed import Feed, concerning
-from ..jobs.learning import Lesson, Taught
+from ..jobs.learning import Lesson, Taught, check_lesson
 from ..model import Model
 from ..sources.samples import Batch, Source
 from ..store import Change
@@ -33,9 +33,7 @@ def teach(
     if lesson.correct:
         raise InputError("--correct needs the whole model, and so cannot be used with --ray")
     recipe = Recipe.like(model)
-    sizes = [feed.check(source) for source in sources]
-    for source in sources:
-        feed.settle(source)
+    sizes = check_lesson(model, feed, sources)
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     with connected(address):
         rows, workers = model.kind.shard_rows, ray.cluster_resources().get("CPU", 1)
@@ -92,7 +90,8 @@ def _teach_shard(
     (name, kind, batches), feed, count = shard, template.for_model(model), 0
     logging.getLogger("everlearn").addHandler(heard := BufferingHandler(10**9))
     try:
-        for vectors, labels, *_ in feed.usable(Source(name, kind, partial(iter, batches))):
+        every = feed.every_row(Source(name, kind, partial(iter, batches)), None, None)
+        for vectors, labels, *_ in (samples for samples in every if samples.rows):
             with concerning(name):
                 model.apply(Change("learn", labels, vectors))
             count += len(labels)

@@ -1,31 +1,15 @@
-"""Changing model files, one writer at a time."""
+"""Forgetting, renaming and merging in model files."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import InputError
 from ..labels import Label, kind_of, typed_label
 from ..model import Model
-from ..progress import progress
 from ..store import ModelStore
 from .feed import concerning
-
-log = logging.getLogger(__name__)
-
-
-def writing(path: Path) -> AbstractContextManager[None]:
-    return ModelStore(path).writing(
-        lambda: log.info(f"{path}: waiting for another command to finish")
-    )
-
-
-def finish(model: Model, path: Path) -> None:
-    if model.classes:
-        with progress("Consolidating", None):
-            model.consolidate()
-    model.save(path)
+from .saving import finish, writing
 
 
 @contextmanager

@@ -2,10 +2,11 @@
 
 import copy
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,13 @@ import numpy as np
 from ..compiled import Array
 from ..encoding import Encoding
 from ..errors import ContentError, EmptyModelError, EverlearnError, FileError, InputError
+from ..kinds import PICTURES, TEXTS
 from ..labels import Label, kind_of, typed_label
+from ..limits import MAX_CLASSES, MAX_MAGNITUDE
 from ..parallel import ahead
 from ..progress import progress
-from ..sources.samples import Batch, Reading, Source
+from ..sources.samples import Batch, Id, Reading, Skipped, Source, rows_of
+from .labelling import Labelling
 
 _MOST_ROWS_NAMED = 10
 _GPU_INPUTS = 1024
@@ -36,33 +40,58 @@ def concerning(name: object) -> Iterator[None]:
 
 
 def reading_for(model: Encoding, reading: Reading) -> Reading:
-    return replace(reading, model_kind=model.kind, model_columns=model.columns)
+    return replace(
+        reading,
+        model_kind=model.kind,
+        model_columns=model.columns,
+        model_column_kinds=model.column_kinds,
+        model_width=model.width,
+        model_classes=getattr(model, "classes", ()),
+    )
 
 
 class Samples(NamedTuple):
+    """The usable rows of a batch, and what became of the others."""
+
     vectors: Array
     labels: list[Label]
     inputs: Sequence[Any]
     names: Sequence[str]  # what a user would call each: its text, path or place
-    times: Sequence[float] | None = None
+    rows: Sequence[int]
+    ids: Sequence[Id | None] | None
+    skipped: Sequence[Skipped]
+    times: Sequence[float] | None
+    cells: Any
 
 
 def _joined(batches: Iterator[Batch], size: int) -> Iterator[Batch]:
     while first := next(batches, None):
-        parts = [first, *islice(batches, max(size // max(len(first.places), 1) - 1, 0))]
-        fields: list[list[Any]] = [[x for part in parts for x in part[n] or ()] for n in range(4)]
-        inputs, labels, places, skipped = fields
-        yield Batch(inputs, labels or None, places, skipped)
+        more = 0 if first.cells is not None else max(size // max(len(first.places), 1) - 1, 0)
+        if parts := list(islice(batches, more)):
+            fields = zip(first, *parts, strict=True)
+            first = Batch._make(f[0] if f[0] is None else list(chain(*f)) for f in fields)
+        yield first
 
 
 class Feed:
-    """Counts what it has to skip or, when `strict`, stops there."""
+    """Counts what it has to skip or, when `strict`, stops there.
 
-    def __init__(self, model: Encoding, label: str | None = None, strict: bool = False):
+    One that `answers_each_row` also skips the rows that would stop a lesson.
+    """
+
+    def __init__(
+        self,
+        model: Encoding,
+        label: str | None = None,
+        strict: bool = False,
+        answers_each_row: bool = False,
+    ):
         self.skipped = 0
+        self.labels: set[Label] = set()  # of the sources, once they are checked
         self.model, self._label, self._strict = model, label, strict
-        self._label_kind = kind_of(getattr(model, "classes", []))
-        self._rows_named = 0
+        self._tolerant = answers_each_row
+        self._classes = getattr(model, "classes", [])
+        self._labelling = Labelling(self._classes)
         self._width = model.width
 
     def check_kind(self, source: Source) -> None:
@@ -73,25 +102,33 @@ class Feed:
                 f"takes {encoder.kind}"
             )
 
-    def check(self, source: Source) -> int | None:
-        """Find a table's faults before minutes of encoding. Returns the source's size."""
-        self.check_kind(source)
-        if not source.kind.encoded or source.is_video:
-            return source.size
-        size = 0
+    def check(self, sources: Sequence[Source], to_learn: bool = False) -> list[int | None]:
+        """Find the faults of labelled sources before minutes of encoding. Returns their sizes."""
+        for source in sources:
+            self.check_kind(source)
+        sizes = [s.size if s.is_video else self._survey(s, to_learn) for s in sources]
+        self.labels = self._labelling.settle(all(source.label_column for source in sources))
+        if self._label is not None:
+            with concerning("--label"):
+                self.labels = {typed_label(self._label, kind_of(self._classes))}
+        return sizes
+
+    def _survey(self, source: Source, to_learn: bool) -> int:
+        size, before = 0, self._labelling.noted()
         for batch in source.batches():
             if self._strict and batch.skipped:
                 self._skip(batch.skipped[0])
-            self._labels(batch)
             size += len(batch.places) + len(batch.skipped)
-        return size
-
-    def settle(self, source: Source) -> None:
-        """Take the labels' kind and the width from a source's start, for others to agree on."""
-        if batch := next((batch for batch in source.batches() if batch.places), None):
-            self._labels(batch)
-            if not source.kind.encoded:
+            self._labelling.note(batch)
+            if batch.places and not source.kind.encoded:
                 self._checked(batch)
+            if self._labelling.noted() > MAX_CLASSES:
+                break
+        if to_learn:
+            self._labelling.refuse_quantity(source, size, before)
+        if self._labelling.noted() > MAX_CLASSES:
+            raise ContentError(f"{source.name}: has more labels than the limit of {MAX_CLASSES:,}")
+        return size
 
     def for_model(self, model: Any) -> "Feed":
         twin = copy.copy(self)
@@ -99,77 +136,76 @@ class Feed:
         return twin
 
     def samples(self, source: Source, size: int | None, title: str | None) -> Iterator[Samples]:
-        """Without a `title` there is no progress bar."""
-        samples = None
-        with progress(f"{title} {source.name}", size, shown=bool(title)) as advance:
-            for samples in self.usable(source, advance):
+        """Batches with a usable row. Without a `title` there is no progress bar."""
+        usable = False
+        for samples in self.every_row(source, size, title):
+            if samples.rows:
+                usable = True
                 yield samples
-        if not samples:
+        if not usable:
             raise ContentError(f"{source.name}: has no usable samples")
 
-    def usable(self, source: Source, advance: Callable[[int], object] = int) -> Iterator[Samples]:
+    def every_row(self, source: Source, size: int | None, title: str | None) -> Iterator[Samples]:
         # On a GPU, decoding, encoding and learning overlap.
-        busy, batches = source.kind.encoded and self.model.network().on_gpu, source.batches()
+        busy = source.kind in (PICTURES, TEXTS) and self.model.network().on_gpu
+        batches = source.batches()
         if busy and not source.is_video:
             batches = _joined(batches, _GPU_INPUTS)
-        for batch, vectors, errors in ahead(self._embed, batches, 3 if busy else 1):
-            for message in batch.skipped:
-                self._rows_named += 1
-                self._skip(message, quietly=self._rows_named > _MOST_ROWS_NAMED)
-            if batch.places and len((samples := self._kept(batch, vectors, errors)).vectors):
-                yield samples
-            advance(len(batch.places) + len(batch.skipped))
+        with progress(f"{title} {source.name}", size, shown=bool(title)) as advance:
+            embed = partial(self._embed, source)
+            for batch, vectors, errors in ahead(embed, batches, 3 if busy else 1):
+                yield self._kept(batch, vectors, errors)
+                advance(len(batch.places) + len(batch.skipped))
 
-    def _skip(self, message: str, quietly: bool = False) -> None:
+    def _skip(self, skipped: Skipped, always_named: bool = False) -> None:
         if self._strict:
-            raise ContentError(message)
+            raise ContentError(str(skipped))
         self.skipped += 1
-        if not quietly:
-            log.warning(f"skipped {message}")
+        if always_named or self.skipped <= _MOST_ROWS_NAMED:
+            log.warning(f"skipped {skipped}")
 
-    def _labels(self, batch: Batch) -> list[Label]:
-        if self._label is not None:
-            with concerning("--label"):
-                return [typed_label(self._label, self._label_kind)] * len(batch.places)
-        labels: list[Label] = []
-        converted: dict[object, Label] = {}
-        for value, place in zip(batch.labels or (), batch.places, strict=False):
-            key = value if isinstance(value, str) else repr(value)
-            if (type(value), key) not in converted:
-                with concerning(place):
-                    converted[type(value), key] = label = typed_label(value, self._label_kind)
-                self._label_kind = type(label)
-            labels.append(converted[type(value), key])
-        return labels
-
-    def _embed(self, batch: Batch) -> tuple[Batch, Any, dict[int, EverlearnError]]:
+    def _embed(self, source: Source, batch: Batch) -> tuple[Batch, Any, dict[int, Any]]:
         """It runs on another thread, and so only notes what it cannot read."""
         errors: dict[int, EverlearnError] = {}
         encodes = batch.places and self.model.kind.encoded
-        return batch, encodes and self.model.embed(batch.inputs, errors.__setitem__), errors
+        with concerning(source.name):
+            return batch, encodes and self.model.embed(batch.inputs, errors.__setitem__), errors
 
-    def _kept(self, batch: Batch, vectors: Array, errors: dict[int, EverlearnError]) -> Samples:
-        labels, names = self._labels(batch), self.model.kind.names(batch.inputs, batch.places)
-        if not self.model.kind.encoded:
-            return Samples(self._checked(batch), labels, batch.inputs, names)
-        for row, error in errors.items():
-            place = batch.places[row]
-            self._skip(str(error) if str(error).startswith(place) else f"{place}: {error}")
-        kept = [row for row in range(len(names)) if row not in errors]
-        labels = labels and [labels[i] for i in kept]
-        inputs, times = [batch.inputs[i] for i in kept], batch.times
-        return Samples(
-            vectors, labels, inputs, [names[i] for i in kept], times and [times[i] for i in kept]
-        )
+    def _kept(self, batch: Batch, vectors: Array, errors: dict[int, Any]) -> Samples:
+        if batch.places and not self.model.kind.encoded:
+            vectors, errors = self._checked(batch)
+        skipped = list(batch.skipped)
+        for row in batch.skipped:
+            self._skip(row)
+        for at, error in errors.items():
+            place, own_id = batch.places[at], batch.ids[at] if batch.ids else None
+            cause = str(error).removeprefix(f"{place}: ")
+            skipped.append(Skipped(place, cause, batch.rows[at], own_id))
+            self._skip(skipped[-1], always_named=self.model.kind == PICTURES)
+        labels = [*self.labels] * len(batch.places) if self._label else self._labelling.of(batch)
+        names = self.model.kind.names(batch.inputs, batch.places)
+        kept = [at for at in range(len(names)) if at not in errors]
+        each: Any = labels, names, batch.rows, batch.ids, batch.times
+        labels, names, rows, ids, times = (items and rows_of(items, kept) for items in each)
+        inputs = rows_of(batch.inputs, kept)
+        return Samples(vectors, labels, inputs, names, rows, ids, skipped, times, batch.cells)
 
-    def _checked(self, batch: Batch) -> Array:
+    def _checked(self, batch: Batch) -> tuple[Array, dict[int, str]]:
+        """The usable vectors, and why the others are not."""
         vectors = np.asarray(batch.inputs, np.float32 if batch.inputs.itemsize < 4 else None)
+        vectors = vectors if vectors.dtype == np.float32 else vectors.astype(np.float64)
         self._width = width = self._width or vectors.shape[1]
         if vectors.shape[1] != width or not width:
             raise ContentError(
                 f"{batch.places[0]}: the vector is {vectors.shape[1]:,} wide, but the model "
                 f"takes {width or 'at least 1'}"
             )
-        if not (finite := np.isfinite(vectors).all(axis=1)).all():
-            raise ContentError(f"{batch.places[finite.argmin()]}: holds NaN or infinity")
-        return vectors if vectors.dtype == np.float32 else vectors.astype(np.float64)
+        sizes, most = np.abs(vectors).max(axis=1).astype(float), MAX_MAGNITUDE[self.model.scaling]
+        too_large = f"holds a value beyond the limit of ±{most:g}"
+        errors = {
+            at: too_large if np.isfinite(sizes[at]) else "holds NaN or infinity"
+            for at in np.flatnonzero(~(sizes <= most)).tolist()
+        }
+        if errors and not self._tolerant:
+            raise ContentError(f"{batch.places[min(errors)]}: {errors[min(errors)]}")
+        return vectors[sizes <= most] if errors else vectors, errors

@@ -1,30 +1,41 @@
 """Teaching a model file from sources. The file changes once, at the end, or not at all."""
 
+from __future__ import annotations
+
 import logging
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..encoders.resolve import resolve
 from ..encoders.spec import EncoderSpec
 from ..encoding import Encoding
-from ..kinds import KINDS
+from ..errors import InputError
+from ..kinds import KINDS, TABLES, VECTORS
+from ..kinds.tables.columns import matching
 from ..labels import Label
-from ..model import Model
 from ..settings import Settings
 from ..sources.opening import open_sources
 from ..sources.samples import Reading, Source
 from ..store import Change, ModelStore
-from .editing import finish, writing
 from .feed import Feed, concerning, reading_for
+from .labelling import warn_of_twins
+from .saving import finish, writing
+
+if TYPE_CHECKING:
+    from ..model import Model
 
 _Encoding = TypeVar("_Encoding", bound=Encoding)
 
 log = logging.getLogger(__name__)
+
+
+def _model_class() -> type[Model]:
+    """Importing it takes seconds, which the refusal of a source need not wait for."""
+    from ..model import Model
+
+    return Model
 
 
 @dataclass(frozen=True)
@@ -36,12 +47,23 @@ class Lesson:
     correct: bool = False
     strict: bool = False
     precision: str = "auto"
+    column_kinds: Mapping[str, str] = field(default_factory=dict)
 
     def model(self, encoder: str | EncoderSpec, **settings: Any) -> Model:
-        return Model(encoder, self.device, precision=self.precision, **settings)
+        if self.column_kinds:
+            settings["column_kinds"] = dict(self.column_kinds)
+        return _model_class()(encoder, self.device, precision=self.precision, **settings)
 
     def existing(self, kind: type[_Encoding], path: Path) -> _Encoding:
         model = kind.load(path, self.encoder, self.device, self.precision)
+        known = model.column_kinds
+        for typed, wanted in self.column_kinds.items():
+            # A date's order is settled with its kind.
+            if (name := matching(typed, list(known))) and not known[name].startswith(wanted):
+                raise InputError(
+                    f"{path}: has learned the column {name!r} as {known[name]}; to read it as "
+                    f"{wanted}, start a new model"
+                )
         with concerning(path):
             return model.configure(self.settings)
 
@@ -52,6 +74,7 @@ class Learned(NamedTuple):
     skipped: int
     classes: int
     new_classes: int
+    new_kinds: Mapping[str, str]  # of a table's columns, if this lesson settled them
 
 
 class Taught(NamedTuple):
@@ -59,8 +82,20 @@ class Taught(NamedTuple):
     labels: set[Label]
 
 
+def check_lesson(model: Model, feed: Feed, sources: Sequence[Source]) -> list[int | None]:
+    """The sources' sizes, if the model can learn all of them."""
+    sizes, most = feed.check(sources, to_learn=True), model.settings["max_resonators"]
+    classes = len(feed.labels.union(model.classes))
+    if (needed := classes + bool(model.classes and model.info(False)["unlabelled"])) > most:
+        raise InputError(
+            f"{sources[0].name}: {classes:,} classes need a resonator each, but max_resonators is "
+            f"{most:,}; give --max-resonators {needed} or more"
+        )
+    return sizes
+
+
 def teach(model: Model, feed: Feed, sources: Sequence[Source], lesson: Lesson) -> Taught:
-    sizes = [feed.check(source) for source in sources]
+    sizes = check_lesson(model, feed, sources)
     to_replace, taught, count = set(model.classes if lesson.replace else ()), set[Label](), 0
     for source, size in zip(sources, sizes, strict=True):
         for vectors, labels, *_ in feed.samples(source, size, "Learning"):
@@ -86,34 +121,38 @@ def learn(
     teacher: Callable[[Model, Feed, Sequence[Source], Lesson], Taught] = teach,
 ) -> Learned:
     with writing(path):
-        model, sources = opened(Model, path, paths, reading, lesson)
+        model, sources = opened(_model_class, path, paths, reading, lesson)
         feed, known = Feed(model, reading.label, lesson.strict), set(model.classes)
         count, taught = teacher(model, feed, sources, lesson)
-        if not known and sources[0].columns:
+        if not known and model.kind == VECTORS and sources[0].columns:
             model.columns = sources[0].columns
-        _warn_of_twins(model.classes, taught - known)
+        warn_of_twins(model.classes, taught - known)
         finish(model, path)
-    return Learned(model, count, feed.skipped, len(taught), len(taught - known))
+    kinds = {} if known else model.column_kinds
+    return Learned(model, count, feed.skipped, len(taught), len(taught - known), kinds)
 
 
 def opened(
-    kind: type[_Encoding],
+    kind: Callable[[], type[_Encoding]],
     path: Path | None,
     paths: Sequence[Path],
     reading: Reading,
     lesson: Lesson,
 ) -> tuple[_Encoding, list[Source]]:
     """The model at `path`, or a new one that suits the first source where the user is silent."""
+    reading = replace(reading, column_kinds=lesson.column_kinds)
     if path and ModelStore(path).exists():
-        model = lesson.existing(kind, path)
+        model = lesson.existing(kind(), path)
         return model, open_sources(paths, reading_for(model, reading))
-    encoder = resolve(lesson.encoder) if lesson.encoder else None
-    sources = open_sources(
-        paths, replace(reading, model_kind=KINDS[encoder.kind] if encoder else None)
+    encoder, settings = resolve(lesson.encoder) if lesson.encoder else None, lesson.settings
+    reading = replace(
+        reading,
+        model_kind=KINDS[encoder.kind] if encoder else None,
+        may_mix=not reading.in_time and "scaling" not in settings,
     )
-    first, settings = sources[0], lesson.settings
-    undecided = first.columns is not None and "scaling" not in settings
-    if undecided and reading.in_time and _looks_like_embeddings(next(first.batches()).inputs):
+    first = (sources := open_sources(paths, reading))[0]
+    undecided = first.kind == VECTORS and first.columns is not None and "scaling" not in settings
+    if undecided and reading.in_time and _is_embeddings(first):
         log.info(f"{first.name}: looks like embeddings; if it is not, give --scaling standard")
     elif undecided:
         settings = {**settings, "scaling": "standard"}
@@ -122,23 +161,16 @@ def opened(
             "--scaling unit"
         )
     encoder = encoder or first.kind.default_encoder
-    return kind(encoder, lesson.device, precision=lesson.precision, **settings), sources
+    chosen: dict[str, Any] = {**settings, "precision": lesson.precision}
+    if first.kind == TABLES:
+        chosen["column_kinds"] = {
+            n: k for n, k in first.column_kinds.items() if n != first.label_column
+        }
+    return kind()(encoder, lesson.device, **chosen), sources
 
 
-def _looks_like_embeddings(rows: Any) -> bool:
-    """Many columns of like size and both signs. Standardising a short stream of them adds noise."""
-    sizes = np.abs(rows).mean(axis=0)
-    alike = sizes.max() < 20 * np.median(sizes)
-    return bool(len(sizes) >= 128 and alike and 0.4 < np.mean(rows < 0) < 0.6)
+def _is_embeddings(source: Source) -> bool:
+    """Standardising a short stream of them adds noise."""
+    from ..sources.tables.numbers import looks_like_embeddings
 
-
-def _warn_of_twins(classes: list[Label], new: set[Label]) -> None:
-    spellings = defaultdict(list)
-    for label in classes:
-        spellings[" ".join(str(label).casefold().split())].append(label)
-    if twins := [group for group in spellings.values() if len(group) > 1 and new & set(group)]:
-        more = f" (and {len(twins) - 1:,} more such)" if len(twins) > 1 else ""
-        log.warning(
-            f"the labels {twins[0][0]!r} and {twins[0][1]!r} differ only in case or spacing{more}, "
-            "and are separate classes; `everlearn rename` joins them"
-        )
+    return looks_like_embeddings(next(source.batches()).inputs)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from ..compiled import Array
 from ..errors import InputError
-from ..kinds import TEXTS
+from ..kinds import TABLES, TEXTS
 from ..labels import Label
 from ..model import Model, Prediction
 from ..sources.opening import open_sources
-from ..sources.samples import Batch, Reading, Source
-from .feed import Feed, concerning, reading_for
+from ..sources.samples import Batch, Id, Reading, Skipped, Source, listed
+from .feed import Feed, Samples, concerning, reading_for
 from .learning import Lesson
 
 
@@ -21,6 +21,16 @@ class Answer(NamedTuple):
     vector: Array
     prediction: Prediction
     truth: Label | None
+    row: int
+    id: Id | None
+
+
+class Answered(NamedTuple):
+    """Some rows of a source in their order, each with an answer or the reason why it has none."""
+
+    source: str
+    rows: list[Answer | Skipped]
+    cells: Any  # if asked for, an Arrow table of the same rows as their file has them
 
 
 def load_taught(path: Path, lesson: Lesson) -> Model:
@@ -37,16 +47,59 @@ def sources_for(
         raise InputError("--text is empty")
     sources = open_sources(paths, reading_for(model, reading))
     if texts:
-        typed = Batch(texts, None, ["--text"] * len(texts))
-        sources.append(Source("--text", TEXTS, lambda: iter([typed])))
+        typed = Batch(_typed(model, texts), None, ["--text"] * len(texts), range(1, len(texts) + 1))
+        kind = TABLES if model.kind == TABLES else TEXTS
+        sources.append(Source("--text", kind, lambda: iter([typed])))
     return sources
 
 
+def _typed(model: Model, texts: Sequence[str]) -> Any:
+    """For a table with one column of texts, rows whose other cells are gaps."""
+    if model.kind != TABLES:
+        return texts
+    import pyarrow
+
+    kinds = model.column_kinds
+    if len(places := [name for name in model.columns if kinds[name] == "text"]) != 1:
+        raise InputError(
+            f"--text: the model takes a table with the columns {listed(model.columns)}"
+        )
+    cells = [text.encode(errors="replace").decode() for text in texts]
+    return pyarrow.table({n: cells if n in places else [None] * len(texts) for n in model.columns})
+
+
 def answers(model: Model, feed: Feed, sources: list[Source], title: str | None) -> Iterator[Answer]:
-    sizes = [feed.check(source) for source in sources]
-    for source, size in zip(sources, sizes, strict=True):
-        for vectors, labels, inputs, names, _ in feed.samples(source, size, title):
-            with concerning(source.name):
-                predictions = model.predict_embedded(vectors)
-            truths: Sequence[Label | None] = labels or [None] * len(names)
-            yield from map(Answer, names, inputs, vectors, predictions, truths)
+    """For the usable rows of labelled sources."""
+    for source, size in zip(sources, feed.check(sources), strict=True):
+        for samples in feed.samples(source, size, title):
+            yield from _answers(model, source, samples)
+
+
+def answer_each_row(
+    model: Model, feed: Feed, sources: list[Source], title: str | None
+) -> Iterator[Answered]:
+    for source in sources:
+        feed.check_kind(source)
+    for source in sources:
+        for samples in feed.every_row(source, source.size, title):
+            rows: list[Answer | Skipped] = [*_answers(model, source, samples), *samples.skipped]
+            yield Answered(source.name, sorted(rows, key=lambda found: found.row), samples.cells)
+
+
+def _answers(model: Model, source: Source, samples: Samples) -> Iterator[Answer]:
+    if not samples.rows:
+        return iter(())
+    with concerning(source.name):
+        predictions = model.predict_embedded(samples.vectors)
+    nothing: list[Any] = [None] * len(predictions)
+    inputs = nothing if model.kind == TABLES else samples.inputs
+    each = samples.labels or nothing, samples.rows, samples.ids or nothing
+    return map(Answer, samples.names, inputs, samples.vectors, predictions, *each)
+
+
+def as_record(found: Answer | Skipped) -> dict[str, Any]:
+    """The fields of `predict --json`."""
+    keys = {"row": found.row} | ({} if found.id is None else {"id": found.id})
+    if isinstance(found, Skipped):
+        return {**keys, "input": found.place, "error": found.cause}
+    return {**keys, "input": found.name, **found.prediction.to_dict()}

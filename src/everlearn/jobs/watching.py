@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from ..sources.samples import Reading
 from ..watcher import Step, Watcher
-from .editing import writing
 from .feed import Feed, concerning
 from .learning import Lesson, opened
+from .saving import writing
 
 
 class Moment(NamedTuple):
@@ -39,15 +39,16 @@ def watch(
     """A moment for each step. `memory` changes once, after the last."""
     reading = replace(reading, labelled=False, in_time=True)
     with writing(memory) if memory else nullcontext():
-        watcher, sources = opened(Watcher, memory, paths, reading, lesson)
+        watcher, sources = opened(lambda: Watcher, memory, paths, reading, lesson)
         feed, numbers = Feed(watcher, strict=lesson.strict), count()
         for source in sources:
             feed.check_kind(source)
         for source in sources:
             steps_for = watcher.sequence()
-            for vectors, _, inputs, names, times in feed.samples(source, source.size, title):
+            for samples in feed.samples(source, source.size, title):
+                inputs, names, times = samples.inputs, samples.names, samples.times
                 with concerning(source.name):
-                    steps = steps_for(vectors)
+                    steps = steps_for(samples.vectors)
                 for row, step in enumerate(steps):
                     time, picture = times[row] if times else None, watcher.kind.picture(inputs[row])
                     yield Moment(next(numbers), time, names[row], picture, step)

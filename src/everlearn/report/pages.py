@@ -34,7 +34,7 @@ def check_destination(path: Path, *inputs: Path) -> None:
         cause = "it is a folder" if path.is_dir() else "its folder is missing or read-only"
         raise FileError(f"{path}: cannot be written: {cause}")
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise FileError(f"{path}: is one of the inputs, and the report would overwrite it")
+        raise FileError(f"{path}: is one of the inputs, and writing there would overwrite it")
 
 
 def filled(template: str, **values: Any) -> str:
