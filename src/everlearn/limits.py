@@ -2,13 +2,13 @@
 
 MAX_WIDTH = 8192
 MAX_MAGNITUDE = {"unit": 1e150, "standard": 1e30, "none": 1e12}
-MAX_CLASSES = 1_000_000  # in the sources of one command
 MAX_LABEL_CHARACTERS = 1000
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_COLUMNS = 2 * MAX_WIDTH
 MAX_PIXELS = 150_000_000
 MAX_FOLDER_DEPTH = 32
+MAX_CLASSES = 1_000_000  # in the sources of one command
 MAX_NESTING = 32  # of JSON and YAML
 
 # Past so many bytes, a packed file may expand to so many times its size.

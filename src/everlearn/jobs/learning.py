@@ -163,9 +163,8 @@ def opened(
     encoder = encoder or first.kind.default_encoder
     chosen: dict[str, Any] = {**settings, "precision": lesson.precision}
     if first.kind == TABLES:
-        chosen["column_kinds"] = {
-            n: k for n, k in first.column_kinds.items() if n != first.label_column
-        }
+        kinds = first.column_kinds
+        chosen["column_kinds"] = {name: kinds[name] for name in kinds if name != first.label_column}
     return kind()(encoder, lesson.device, **chosen), sources
 
 
