@@ -41,7 +41,7 @@ def test_the_json_shapes(everlearn, taught):
     scored = everlearn("evaluate", "m", "test.npz", "--json").json
     assert (scored["accuracy"], scored["samples"], len(scored["classes"])) == (1, 40, 4)
     first = everlearn("predict", "m", "test.npz", "--json").lines[0]
-    assert first.keys() == {"input", "label", "confidence", "unknown", "novelty", "top"}
+    assert first.keys() == {"row", "input", "label", "confidence", "unknown", "novelty", "top"}
     assert first["top"][0] == {"label": 0, "confidence": first["confidence"]}
     expected = {"encoder": "vectors", "samples": 200, "resonators": 200, "readout": "consolidated"}
     assert everlearn("info", "m", "--json").json.items() >= expected.items()
@@ -104,7 +104,7 @@ def test_wrong_usage_has_status_2(everlearn):
 
 def test_a_table_of_numbers_is_standardised_and_says_so(everlearn):
     Path("parts.csv").write_text("mass,length,class\n1000,0.1,a\n1200,0.2,a\n1100,0.9,b\n")
-    assert "'standard'" in everlearn("learn", "m", "parts.csv").err
+    assert "'standard'" in everlearn("learn", "m", "parts.csv", "--encoder", "vectors").err
     Path("new.csv").write_text("Length;Mass\n0,8;1010\n")
     assert everlearn("predict", "m", "new.csv", "--json").json["label"] == "b"
 

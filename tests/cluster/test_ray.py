@@ -14,6 +14,7 @@ from benchmarks.data import cifar100
 from everlearn import EverlearnError, Model, SORNClassifier, cluster
 from everlearn.cluster import shards
 from tests.pages import run_examples
+from tests.sources.test_formats import workbook
 from tests.synthetic import blobs, picture_folder
 from tools.manual.records import ROOT
 
@@ -83,6 +84,14 @@ def test_the_command_with_tables(everlearn):
     np.savez("bad.npz", x=x, y=y)
     assert everlearn("learn", "m", "bad.npz", "--ray").failed_with("bad.npz", "infinity")
     assert everlearn("learn", "m", "a.npz", "--ray", "--correct").failed_with("--correct")
+
+
+def test_the_command_with_a_mixed_workbook(everlearn):
+    rows = [(n % 9, "" if n < 1500 else "late", f"class {n % 9 // 5}") for n in range(2500)]
+    workbook("t.xlsx", Sheet=[("size", "state", "label"), *rows])
+    for _ in range(2):
+        assert everlearn("learn", "m", "t.xlsx", "--ray", "--json").json["learned"] == 2500
+    assert everlearn("evaluate", "m", "t.xlsx", "--json").json["accuracy"] == 1
 
 
 def test_the_command_with_pictures(everlearn, tiny_encoders, tmp_path):

@@ -15,6 +15,7 @@ import ray.data
 from ..errors import ContentError, EverlearnError, InputError
 from ..jobs.feed import Feed, concerning
 from ..jobs.learning import Lesson, Taught, check_lesson
+from ..kinds import TABLES
 from ..model import Model
 from ..sources.samples import Batch, Source
 from ..store import Change
@@ -32,8 +33,10 @@ def teach(
     """As `jobs.learning.teach`."""
     if lesson.correct:
         raise InputError("--correct needs the whole model, and so cannot be used with --ray")
-    recipe = Recipe.like(model)
     sizes = check_lesson(model, feed, sources)
+    if model.kind == TABLES and not model.column_kinds:  # all shards must find the same kinds
+        next(feed.for_model(model).samples(sources[0], None, None))
+    recipe = Recipe.like(model)
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     with connected(address):
         rows, workers = model.kind.shard_rows, ray.cluster_resources().get("CPU", 1)
