@@ -87,8 +87,8 @@ def test_the_command_with_tables(everlearn):
 
 
 def test_the_command_with_a_mixed_workbook(everlearn):
-    rows = [(n % 9, "" if n < 1500 else "late", f"class {n % 9 // 5}") for n in range(2500)]
-    workbook("t.xlsx", Sheet=[("size", "state", "label"), *rows])
+    rows = [(n, n % 9, "" if n < 1500 else "late", f"class {n % 9 // 5}") for n in range(2500)]
+    workbook("t.xlsx", Sheet=[("time", "size", "state", "label"), *rows])
     for _ in range(2):
         assert everlearn("learn", "m", "t.xlsx", "--ray", "--json").json["learned"] == 2500
     assert everlearn("evaluate", "m", "t.xlsx", "--json").json["accuracy"] == 1

@@ -75,14 +75,14 @@ def test_a_new_model_sees_the_whole_picture(name, turn, tiny_encoders, tmp_path)
     assert PreparePicture(cropping(name))(np.rot90(wide, turn)).max() == 0
 
 
-def test_an_old_model_keeps_its_crop_and_says_why_it_cannot_merge(tmp_path):
+def test_an_old_model_keeps_its_crop_and_says_why_it_cannot_merge(everlearn, tmp_path):
     Model(old := cropping("dinov2-small")).save(path := tmp_path / "m")
     for name in (None, "dinov2-small", "DINOv2-small", "facebook/dinov2-small"):
         assert Model.load(path, name).encoder == old
     with pytest.raises(ValueError, match="was built with the encoder"):
         Model.load(path, "dinov2-small-fast")
-    with pytest.raises(ValueError, match="crops pictures to their centre"):
-        Model().merge(Model.load(path))
+    Model().save("new")
+    assert everlearn("merge", "both", "new", "m").failed_with("crops pictures to their centre")
 
 
 def test_a_repositorys_code_is_never_run(folder):

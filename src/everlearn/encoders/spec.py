@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..errors import InputError
+
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
 @dataclass(frozen=True)
 class EncoderSpec:
     name: str
-    kind: str  # of its inputs: "pictures", "texts" or "vectors"
+    kind: str  # of its inputs: a name in `kinds.KINDS`
     source: str = ""  # a Hugging Face id, or an absolute folder
     revision: str | None = None  # the commit on the hub; None for a folder
     weights: str = ""  # their SHA-256
@@ -32,6 +34,14 @@ class EncoderSpec:
         whole = {**self.preprocessing, "shortest_edge": None}
         return replace(self, preprocessing=whole) if self.crops else self
 
+    def check_same_framing(self, other: "EncoderSpec") -> None:
+        """Before a merge, where the encoders' names would not show how they differ."""
+        if self.crops != other.crops and self.uncropped().embeds_like(other.uncropped()):
+            raise InputError(
+                "cannot merge an older model, which crops pictures to their centre, with one that "
+                "sees them whole; teach one of them the other's pictures instead"
+            )
+
 
 _IMAGENET = {
     # With one, as older models have, a picture is resized to it and cropped to its centre.
@@ -42,6 +52,7 @@ _IMAGENET = {
     "std": IMAGENET_STD,
 }
 VECTORS = EncoderSpec("vectors", "vectors")
+TABLE = EncoderSpec("table", "tables")
 DINOV2_SMALL = EncoderSpec(
     "dinov2-small",
     "pictures",
@@ -75,4 +86,4 @@ MINILM = EncoderSpec(
     pooling="mean",
     preprocessing={"max_tokens": 256, "normalise": True},
 )
-PRESETS = (DINOV2_SMALL, DINOV2_SMALL_FAST, MINILM, RESNET18, VECTORS)
+PRESETS = (DINOV2_SMALL, DINOV2_SMALL_FAST, MINILM, RESNET18, TABLE, VECTORS)

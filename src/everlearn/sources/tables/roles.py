@@ -101,11 +101,11 @@ class RoleFinder:
         found = {n: exact.get(n) or next(iter(self._matching(n)), None) for n in wanted}
         if not (lacking := [name for name, column in found.items() if not column]):
             return {name: column for name, column in found.items() if column}
-        enough = len(_holding(self._columns, "numbers")) >= len(wanted)
-        if enough and all(map(str.isdecimal, wanted)):
+        numbered = all(map(str.isdecimal, wanted))
+        if numbered and len(_holding(self._columns, "numbers")) >= len(wanted):
             return {}  # it was taught numbers without a header, which go by their order
         more = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
-        hint = f"; {_NO_HEADER}" if len(lacking) == len(wanted) else ""
+        hint = f"; {_NO_HEADER}" if numbered or len(lacking) == len(wanted) else ""
         raise ContentError(
             f"{self._table.path}: lacks the model's column {lacking[0]!r}{more}; it has "
             f"{_listed(self._columns)}{hint}"

@@ -5,6 +5,7 @@ import io
 import logging
 import zipfile
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -39,12 +40,14 @@ class _Sheet:
     """It is read once, and once more by each process that gets a copy."""
 
     def __init__(self, path: File, name: str | None):
-        self._path = path
-        self._cells = _load(path, name)
-        self._name = self._cells.name
+        self._path, self._name = path, name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Sheet, (self._path, self._name)
+        return _Sheet, (self._path, self._cells.name)
+
+    @cached_property
+    def _cells(self) -> Any:
+        return _load(self._path, self._name)
 
     def rows(self) -> Iterator[Row]:
         for line, values in enumerate(self._cells.iter_rows() if self._cells.height else (), 1):
