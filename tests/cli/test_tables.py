@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from everlearn.kinds.tables.columns import KINDS
 
 from everlearn import Model
 from everlearn.cli.options import COLUMN_KINDS
+from everlearn.kinds.tables.columns import KINDS
 from tests.sources.test_formats import workbook
 
 TREES = "girth,height,label\n31.5,4,1\n29.0,5,1\n33.2,4,1\n12.1,9,0\n10.4,8,0\n11.8,9,0\n"
