@@ -43,7 +43,11 @@ class Recipe:
         return cls(model.encoder, model.device, model.precision, model.settings)
 
     def model(self) -> Model:
-        empty = Model(self.encoder, self.device, precision=self.precision, **self.settings)
+        kinds = KINDS[self.encoder.kind].column_kinds(self.encoder)
+        chosen = {**self.settings, "precision": self.precision, "column_kinds": kinds}
+        empty = Model(self.encoder, self.device, **chosen)
+        if kinds:  # a table model takes its shape from its first row
+            empty.embed([dict.fromkeys(kinds)])
         (model := _models.setdefault(repr(self), empty)).become(empty)
         return model
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..errors import InputError
+
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
@@ -23,9 +25,27 @@ class EncoderSpec:
         deciding = ("kind", "weights", "pooling", "prefix", "preprocessing")
         return all(getattr(self, name) == getattr(other, name) for name in deciding)
 
+    @property
+    def crops(self) -> bool:
+        return bool(self.preprocessing.get("shortest_edge"))
+
+    def uncropped(self) -> "EncoderSpec":
+        """As a new model would have it."""
+        whole = {**self.preprocessing, "shortest_edge": None}
+        return replace(self, preprocessing=whole) if self.crops else self
+
+    def check_same_framing(self, other: "EncoderSpec") -> None:
+        """Before a merge, where the encoders' names would not show how they differ."""
+        if self.crops != other.crops and self.uncropped().embeds_like(other.uncropped()):
+            raise InputError(
+                "cannot merge an older model, which crops pictures to their centre, with one that "
+                "sees them whole; teach one of them the other's pictures instead"
+            )
+
 
 _IMAGENET = {
-    "shortest_edge": 256,
+    # With one, as older models have, a picture is resized to it and cropped to its centre.
+    "shortest_edge": None,
     "size": [224, 224],
     "filter": "bicubic",
     "mean": IMAGENET_MEAN,
@@ -45,7 +65,7 @@ DINOV2_SMALL = EncoderSpec(
 DINOV2_SMALL_FAST = replace(
     DINOV2_SMALL,
     name="dinov2-small-fast",
-    preprocessing={**_IMAGENET, "shortest_edge": 128, "size": [112, 112]},
+    preprocessing={**_IMAGENET, "size": [112, 112]},
 )
 RESNET18 = EncoderSpec(
     "resnet18",
