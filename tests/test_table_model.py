@@ -86,7 +86,8 @@ def test_every_form_of_table_gives_the_same_rows():
         (["new car", "tv", "new car", "tv"] * 3, "word"),
         (["my card has not come", "lost PIN"], "text"),
         (["カードが届きません", "暗証番号を忘れた"], "text"),
-        ([None, ""], "mixed"),
+        ([None, "", "none"], "mixed"),
+        (["none", "none", "bank"], "word"),
         (["1", "2", "3", "many"], "mixed"),
         ([date(2026, 1, 2), datetime(2026, 1, 2, 3), "2026-01-02T03:04:05Z", "2 Jan 2026"], "date"),
         (["01/02/2026", "13/02/2026 10:00"], "date-dmy"),
@@ -186,7 +187,7 @@ def test_merging_minds_the_order_of_columns_but_not_those_that_are_ignored():
         model.merge(Model("table").learn(frame[frame.columns[::-1]], labels))
 
 
-def test_the_classifier_of_a_table_of_numbers_takes_them_as_they_were(tmp_path):
+def test_the_classifier_of_a_table_of_numbers_takes_them_as_they_were(tmp_path, everlearn):
     frame, labels = orders(100)
     Model("table").learn(frame := frame[["noise", "amount"]], labels).save(tmp_path / "m")
     classifier = SORNClassifier.load(tmp_path / "m")
@@ -194,6 +195,9 @@ def test_the_classifier_of_a_table_of_numbers_takes_them_as_they_were(tmp_path):
     assert [p.label for p in Model.load(tmp_path / "m").predict(frame)] == [
         *classifier.predict(frame)
     ]
+    np.save("rows.npy", frame.to_numpy())
+    found = everlearn("predict", "m", "rows.npy", "--json").lines
+    assert [line["label"] for line in found] == [*classifier.predict(frame)]
 
 
 def test_new_words_take_no_room(tmp_path):

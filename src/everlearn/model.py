@@ -190,7 +190,7 @@ class Model(Encoding):
             for name in (name for name in ours | theirs if ours.get(name) != theirs.get(name)):
                 raise InputError(
                     f"cannot merge tables whose column {name!r} is {ours.get(name, 'missing')} in "
-                    f"one and {theirs.get(name, 'missing')} in the other; give both the same --column"
+                    f"one and {theirs.get(name, 'missing')} in the other; see --column"
                 )
             if self.columns != other.columns:
                 raise InputError("cannot merge tables whose columns came in another order")

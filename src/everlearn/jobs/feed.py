@@ -96,7 +96,7 @@ class Feed:
 
     def check_kind(self, source: Source) -> None:
         encoder = self.model.encoder
-        if source.kind != self.model.kind:
+        if not self.model.kind.takes(source.kind):
             raise InputError(
                 f"{source.name}: holds {source.kind}, but the model's encoder, {encoder.name}, "
                 f"takes {encoder.kind}"
@@ -120,7 +120,7 @@ class Feed:
                 self._skip(batch.skipped[0])
             size += len(batch.places) + len(batch.skipped)
             self._labelling.note(batch)
-            if batch.places and not source.kind.encoded:
+            if batch.places and not self.model.kind.encoded:
                 self._checked(batch)
             if self._labelling.noted() > MAX_CLASSES:
                 break

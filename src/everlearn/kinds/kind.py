@@ -28,6 +28,10 @@ class Kind:
     def __str__(self) -> str:
         return self.name
 
+    def takes(self, other: "Kind") -> bool:
+        """Whether a model of this kind can use a source of the other."""
+        return other == self
+
     def many(self, inputs: Any) -> Sequence[Any]:
         """What a user gave, as a sequence of inputs. It may have been one bare input."""
         if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):

@@ -19,6 +19,7 @@ from ...settings import require_choice
 from ..kind import Kind, in_batches
 from ..pictures import Pictures
 from ..texts import Texts
+from ..vectors import Vectors
 from .cells import Sent
 from .columns import KINDS, find_kinds, is_bookkeeping, matching
 from .encoder import TableEncoder
@@ -48,6 +49,10 @@ class Tables(Kind):
     in_json = dict[str, str | float | bool | None] | list[str | float | bool | None]
     example = {"subject": "Lost card", "channel": "chat", "amount": 12.5}, "cards"
 
+    def takes(self, other: Kind) -> bool:
+        """Vectors are rows of numbers in the model's order."""
+        return other in (self, Vectors())
+
     def many(self, inputs: Any) -> Any:
         if isinstance(inputs, _Frame):
             return inputs
@@ -55,8 +60,8 @@ class Tables(Kind):
             inputs = inputs.to_dict()
         if isinstance(inputs, Mapping):
             return [inputs]
+        inputs = inputs.collect() if hasattr(type(inputs), "collect") else inputs
         if hasattr(inputs, "columns"):
-            inputs = inputs.collect() if hasattr(inputs, "collect") else inputs
             if type(inputs).__name__ == "RecordBatch":
                 return inputs.to_pylist()
             try:

@@ -12,7 +12,6 @@ from typing import Any
 from dateutil import parser
 
 _GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "?"])
-_ALSO_NO_NUMBER = frozenset(["none", "-"])  # these can be words
 TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "0"), "false"),
@@ -39,9 +38,14 @@ def is_gap(cell: Any) -> bool:
     return cell is None or (not hasattr(cell, "__len__") and str(cell).lower() in _GAPS)
 
 
+def is_no_number(cell: Any) -> bool:
+    """A gap among numbers, though a word like any other among words."""
+    return isinstance(cell, str) and cell.strip().lower() in ("none", "-")
+
+
 def number(cell: Any) -> float:
     """Infinity counts as a very large number."""
-    if is_gap(cell) or (isinstance(cell, str) and cell.strip().lower() in _ALSO_NO_NUMBER):
+    if is_gap(cell) or is_no_number(cell):
         return math.nan
     if isinstance(cell, str) and "_" in cell:
         raise ValueError(cell)

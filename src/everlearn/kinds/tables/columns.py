@@ -77,6 +77,7 @@ def _kind(name: str, filled: list[Any]) -> str:
     def share(test: Callable[[Any], Any]) -> float:
         return sum(map(bool, map(test, filled))) / len(filled)
 
+    filled = [cell for cell in filled if not cells.is_no_number(cell)]
     if not filled:
         return "mixed"
     if share(_is_picture) > 0.5:
