@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from itertools import count
 from typing import Any, ClassVar, Self
@@ -166,23 +166,19 @@ class Encoding:
     @contextmanager
     def _settling(self, inputs: Any) -> Iterator[None]:
         """The first inputs complete the encoder's spec, unless they turn out to be unusable."""
-        if self.kind.settled(before := self.encoder, inputs) is before:
-            yield
-            return
-        with self._first_inputs:
-            if (spec := self.kind.settled(before := self.encoder, inputs)) is before:
-                yield
-                return
-            network = self.kind.load(spec, self.device, self.precision)
-            self._estimator.parts_ = self.kind.parts(network)
-            if {*self.kind.column_kinds(spec).values()} <= {"number", "ignore"}:
-                self.columns = self.kind.columns(spec)  # so its classifier alone takes the table
-            self._network, self.encoder = network, spec
+        with self._first_inputs if self.kind.scaling and not self.width else nullcontext():
+            before, spec = self.encoder, self.kind.settled(self.encoder, inputs)
+            if self.kind.scaling and not (spec is before and self._estimator.parts_):
+                self._network = self.kind.load(spec, self.device, self.precision)
+                self.encoder, self._estimator.parts_ = spec, self.kind.parts(self._network)
+                if {*self.column_kinds.values()} <= {"number", "ignore"}:
+                    self.columns = self.columns  # so that its classifier alone takes the table
             try:
                 yield
             except BaseException:
-                self.encoder, self._network = before, None
-                vars(self._estimator).pop("feature_names_in_", None)
+                if spec is not before:
+                    self.encoder, self._network, self._estimator.parts_ = before, None, None
+                    vars(self._estimator).pop("feature_names_in_", None)
                 raise
 
     def _features(self, inputs: Any) -> Any:

@@ -168,6 +168,7 @@ class Model(Encoding):
             raise InputError(f"only a Model can be merged, not a {type(other).__name__}")
         if self.kind == other.kind and (self.column_kinds or other.column_kinds):
             return self._merge_table(other)
+        self.encoder.check_same_framing(other.encoder)
         if self.kind != other.kind or not (
             self.kind.scaling or self.encoder.embeds_like(other.encoder)
         ):

@@ -43,11 +43,7 @@ class Recipe:
         return cls(model.encoder, model.device, model.precision, model.settings)
 
     def model(self) -> Model:
-        kinds = KINDS[self.encoder.kind].column_kinds(self.encoder)
-        chosen = {**self.settings, "precision": self.precision, "column_kinds": kinds}
-        empty = Model(self.encoder, self.device, **chosen)
-        if kinds:  # a table model takes its shape from its first row
-            empty.embed([dict.fromkeys(kinds)])
+        empty = Model(self.encoder, self.device, precision=self.precision, **self.settings)
         (model := _models.setdefault(repr(self), empty)).become(empty)
         return model
 

@@ -47,7 +47,6 @@ def merge(out: Path, paths: Sequence[Path], overwrite: bool = False) -> Model:
         for path in paths[1:]:
             other = Model.load(path)
             with concerning(path):
-                merged.encoder.check_same_framing(other.encoder)
                 merged.merge(other)
         if out.exists() and not overwrite and not any(out.samefile(path) for path in paths):
             raise InputError(

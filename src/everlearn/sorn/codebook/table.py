@@ -62,7 +62,7 @@ class TableCodebook(Codebook):
 
     def _holdable(self, mean: Array, slot: int) -> Array:
         on_grid = np.rint(mean.clip(-1, 1) * UNIT_GRID) / UNIT_GRID
-        return np.where(self.arrays.parts > WORD, on_grid, self.means[slot])
+        return np.asarray(np.where(self.arrays.parts > WORD, on_grid, self.means[slot]))
 
     def _most_in_cell(self) -> int:
         return UNDIVIDED  # a plane has no side for a gap
