@@ -9,20 +9,9 @@ from torch import nn
 
 from everlearn import EverlearnError, EverlearnWarning
 from everlearn.neo import NEO, Subspace
-from tests.neo.training import NETWORKS, OPTIMISERS, Residual, mlp, task, train, weights
+from tests.neo.training import NETWORKS, OPTIMISERS, Residual, mlp, started, task, train, weights
 
 pytestmark = pytest.mark.filterwarnings("error::everlearn.EverlearnWarning")
-
-
-@pytest.fixture(params=[NEO, Subspace])
-def rule(request):
-    return request.param
-
-
-def started(rule, make=mlp, optimiser="sgd", **settings):
-    torch.manual_seed(0)
-    optimizer = OPTIMISERS[optimiser](network := make())
-    return network, optimizer, rule and rule(network, optimizer, **{"interval": 320, **settings})
 
 
 @pytest.mark.parametrize("optimiser", OPTIMISERS)
@@ -158,7 +147,7 @@ def test_mistakes_are_named(rule):
     with pytest.raises(EverlearnError, match="another network"):
         rule(mlp(), optimizer)
     with pytest.raises(EverlearnError, match="nothing to protect"):
-        rule(table := nn.Embedding(3, 3), OPTIMISERS["sgd"](table))
+        rule(unknown := nn.PReLU(), OPTIMISERS["sgd"](unknown))
     with pytest.raises(EverlearnError, match="'head' is not a module"):
         rule(network, optimizer, exclude="head")
     with pytest.raises(EverlearnError, match="interval"):

@@ -8,7 +8,8 @@ from torch.testing import assert_close
 from everlearn import EverlearnError
 from everlearn.neo import NEO, Subspace, connections
 from everlearn.neo.connections import IMPORTANT, PLASTIC, UNIMPORTANT
-from everlearn.neo.layers import Convolution
+from everlearn.neo.layers import Call, Convolution
+from everlearn.neo.padding import Padding
 from tests.neo.training import OPTIMISERS, mlp, train, weights
 
 
@@ -95,7 +96,8 @@ def test_subspace_damps_a_step_by_the_energy_of_its_direction(seed):
 @given(st.integers(1, 3), st.integers(1, 2), st.integers(0, 2), st.integers(1, 2))
 def test_a_convolutions_rows_are_its_patches(kernel, stride, padding, dilation):
     layer, x = nn.Conv2d(2, 1, kernel, stride, padding, dilation), torch.rand(2, 2, 5, 6)
-    rows = Convolution("", layer).rows(x, 1000, 0)
+    ((patches, places),) = Convolution("", layer).vectors(Call([x], None, Padding()))
+    rows = patches.reshape(places.numel(), -1)
     assert_close(rows @ layer.weight.ravel() + layer.bias, layer(x).ravel())
 
 

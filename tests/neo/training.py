@@ -56,3 +56,44 @@ OPTIMISERS = {
     "adam": lambda network: torch.optim.Adam(network.parameters(), 0.01),
     "adamw": lambda network: torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1),
 }
+
+
+def started(rule, make=mlp, optimiser="sgd", **settings):
+    torch.manual_seed(0)
+    optimizer = OPTIMISERS[optimiser](network := make())
+    return network, optimizer, rule and rule(network, optimizer, **{"interval": 320, **settings})
+
+
+def sentences(number, size=16, length=6):
+    """Ids from 1, ten for each task. The class is whether the first is odd."""
+    ids = torch.randint(1, 11, (size, length)) + 10 * number
+    return ids, ids[:, 0] % 2
+
+
+def small_bert(**settings):
+    import transformers
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    steady = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    config = transformers.BertConfig(
+        vocab_size=31, intermediate_size=32, max_position_embeddings=16, **sizes, **steady
+    )
+    config.update(settings)
+    return transformers.BertForSequenceClassification(config)
+
+
+def assert_same_protection(ours, theirs):
+    """By the moments, since directions have no sign."""
+    for name, state in ours.state_dict()["layers"].items():
+        other = theirs.state_dict()["layers"][name]
+        assert state.keys() == other.keys(), name
+        if "directions" in state:
+            a, b = (_moment(side) for side in (state, other))
+            assert (a - b).norm() < 0.01 * b.norm(), name
+        elif "rows" in state:
+            torch.testing.assert_close(state["energies"], other["energies"])
+
+
+def _moment(state):
+    directions = state["directions"].float()
+    return directions.T * state["energies"] @ directions

@@ -2,15 +2,28 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from ..errors import InputError
+from .clock import Clock
 from .guard import Guard
-from .shift import ShiftDetector
+from .shift import MissDetector, ShiftDetector
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+class Parts(NamedTuple):
+    clock: Clock
+    detector: ShiftDetector
+    misses: MissDetector
+
+
+def on_cpu(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: on_cpu(value) for key, value in state.items()}
+    return state.cpu() if isinstance(state, Tensor) else state
 
 
 def bytes_in(values: Mapping[str, Any]) -> int:
@@ -21,28 +34,36 @@ def _shapes(guard: Guard) -> list[list[int]]:
     return [list(parameter.shape) for parameter in guard.layer.parameters]
 
 
-def dump(
-    settings: dict[str, Any], guards: Mapping[str, Guard], clock: Any, detector: ShiftDetector
-) -> dict[str, Any]:
+def dump(settings: dict[str, Any], guards: Mapping[str, Guard], parts: Parts) -> dict[str, Any]:
     state = {
         "format_version": FORMAT_VERSION,
         "settings": settings,
-        "clock": vars(clock),
-        "detector": vars(detector),
+        **{name: vars(part) for name, part in parts._asdict().items()},
         "shapes": {name: _shapes(guard) for name, guard in guards.items()},
         "layers": {name: guard.state for name, guard in guards.items()},
     }
     return copy.deepcopy(state)
 
 
-def restore(
-    state: Any, settings: dict[str, Any], guards: Mapping[str, Guard], clock_type: type
-) -> tuple[Any, ShiftDetector]:
-    """Fills the guards, once all has been checked. Returns the clock and the detector."""
+def _add_new_kinds(state: dict[str, Any], guards: Mapping[str, Guard]) -> None:
+    """Version 1 knew fewer kinds of layers. The others start with nothing protected."""
+    state["misses"] = {}
+    for name, guard in guards.items():
+        layer = guard.layer
+        known = layer.kind in ("linear", "convolution", "attention", "normalisation")
+        if not known or layer.transposed or not layer.names[1]:
+            state["shapes"].setdefault(name, _shapes(guard))
+            state["layers"].setdefault(name, {})
+
+
+def restore(state: Any, settings: dict[str, Any], guards: Mapping[str, Guard]) -> Parts:
+    """Fills the guards, once all has been checked."""
     try:
         if state["format_version"] > FORMAT_VERSION:
             raise InputError("the state dict was written by a newer everlearn: upgrade it")
         state = copy.deepcopy(state)
+        if state["format_version"] == 1:
+            _add_new_kinds(state, guards)
         for name, value in settings.items():
             if (theirs := state["settings"].get(name)) != value:
                 raise InputError(f"the state dict has {name}={theirs!r}, but this has {value!r}")
@@ -53,11 +74,17 @@ def restore(
                     f"the state dict is from another network: its layer {name!r} is "
                     f"{theirs or 'absent'}, and here it is {ours or 'absent or not protected'}"
                 )
-        restored = clock_type(**state["clock"]), ShiftDetector(**state["detector"])
+        restored = Parts(
+            Clock(**state["clock"]),
+            ShiftDetector(**state["detector"]),
+            MissDetector(**state["misses"]),
+        )
         layers = [dict(state["layers"][name]) for name in guards]
     except (KeyError, TypeError) as error:
         raise InputError(f"this is not a state dict of {settings['rule']}") from error
     for guard, layer in zip(guards.values(), layers, strict=True):
         guard.state = layer
+        if state["format_version"] == 1:
+            guard.upgrade()
         guard.to_device()
     return restored

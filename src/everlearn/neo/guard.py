@@ -5,7 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from .layers import Dense
+from .layers import Call, Dense
+
+Note = list[Tensor]
 
 
 class Guard(ABC):
@@ -16,8 +18,16 @@ class Guard(ABC):
         self.copies: list[tuple[Tensor, Tensor]] = []  # parameters, and their values before a step
 
     @abstractmethod
-    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
-        """Note a forward pass. It counts once its step has been taken."""
+    def observe(self, call: Call) -> None:
+        """Note a forward pass."""
+
+    @abstractmethod
+    def notes(self) -> list[Note]:
+        """What the passes since the last step showed, in a form that replicas can exchange."""
+
+    @abstractmethod
+    def commit(self, notes: list[Note], samples: int) -> None:
+        """Add the notes of a step that has been taken to the window."""
 
     @abstractmethod
     def discard(self) -> None:
@@ -36,6 +46,9 @@ class Guard(ABC):
 
     @abstractmethod
     def counts(self) -> dict[str, int]: ...
+
+    def upgrade(self) -> None:  # noqa: B027
+        """Bring a state that was loaded from the first format up to date."""
 
     def to_device(self) -> None:
         device = self.layer.weight.device

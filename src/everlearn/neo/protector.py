@@ -5,41 +5,33 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.optim import SGD, Optimizer
+from torch.optim import Optimizer
 
 from ..errors import EverlearnWarning, InputError, NonFiniteError
-from . import checkpoint, summary
+from . import checkpoint, optimizers, summary
+from .clock import Clock
 from .guard import Guard
-from .hooks import Hook, hold_statistics
-from .layers import Dense, Normalisation
-from .shift import ShiftDetector
-from .survey import Excluded, excluded_names, parameters_before, survey
+from .hooks import Hook, Hooks
+from .layers import Call, Constant, Dense, Normalisation
+from .optimizers import parameters_of
+from .padding import MaskReader, mask_reader
+from .passes import Passes, Report
+from .replicas import Replicas
+from .shift import MissDetector, ShiftDetector
+from .survey import Excluded, Survey, excluded_names, survey
 
 Interval = int | Literal["auto"] | None
 _Guard = TypeVar("_Guard", bound=Guard)
 
-_MOST_HISTORY = 200
 _MOST_PASSES_A_STEP = 5000
-# Batch norms keep their statistics from the first boundary, or from a window after so many steps.
-_SETTLING_STEPS = 200
-
-
-@dataclass
-class Clock:
-    """In samples, unless named otherwise."""
-
-    total: int = 0
-    window: int = 0
-    task: int = 0  # since the last boundary, given or noticed
-    steps: int = 0
-    windows: int = 0
-    shifts: int = 0
-    history: list[tuple[int, dict[str, dict[str, int]]]] = field(default_factory=list)
+# Steps without a window before a warning. Fewer would trouble more first tasks that are just long.
+_MOST_IDLE_STEPS = 1000
+_INPUT_NAMES = "input", "x", "query", "key", "value", "hx", "hidden_states"
 
 
 class Protector(ABC, Generic[_Guard]):
@@ -53,49 +45,52 @@ class Protector(ABC, Generic[_Guard]):
             raise InputError(f"interval must be 1 or more samples, 'auto' or None: {interval!r}")
         self.network, self.interval = network, interval
         self._excluded = excluded_names(network, exclude)
-        self._clock, self._detector = Clock(), ShiftDetector()
+        self._clock, self._detector, self._misses = Clock(), ShiftDetector(), MissDetector()
         self._guards: dict[str, _Guard] = {}
         self._unprotected: list[str] = []
-        self._network_hooks: list[Any] = []
-        self._optimizer_hooks: list[Any] = []
+        self._network_hooks, self._optimizer_hooks = Hooks(), list[Any]()
         self._warned: set[str] = set()
-        self._first: Dense | None = None  # the layer that a step's passes start with
-        self._stepping, self._device = False, torch.device("cpu")
+        self._replicas, self._replicas_agree = Replicas(), False
+        self._step: Report | None = None  # the passes of the step that is being taken
+        self._reads_any_pass, self._device = False, torch.device("cpu")
         self._forget_passes()
         self.attach(optimizer)
 
     def attach(self, optimizer: Optimizer) -> None:
         """Follow another optimiser of the same network, in place of the present one."""
-        if not isinstance(optimizer, Optimizer):
-            raise InputError(f"optimizer must be a torch optimiser, not {type(optimizer).__name__}")
-        optimised = set(map(id, _parameters(optimizer)))
-        if not optimised & set(map(id, self.network.parameters())):
+        optimizer = optimizers.unwrapped(optimizer)
+        if not set(map(id, parameters_of(optimizer))) & set(map(id, self.network.parameters())):
             raise InputError(
                 "the optimiser holds none of this network's parameters: it is another network's"
             )
-        if not survey(self.network, optimised, self._excluded).protected:
+        if not self._survey(optimizer).protected:
             raise InputError(
-                "the network has nothing to protect: it needs a linear, convolution or attention "
-                "layer that is trainable, in the optimiser and not excluded"
+                "the network has nothing to protect: it needs a layer of a known kind, such as "
+                "Linear, that is trainable, in the optimiser and not excluded"
             )
-        _remove_all(self._optimizer_hooks)
+        self.remove()
         self.optimizer, self._fingerprint = optimizer, [(0, False)]
         self._optimizer_hooks = [
             optimizer.register_step_pre_hook(self._on_step),
             optimizer.register_step_post_hook(self._after_step),
+            optimizers.before_any_step(self._on_any_step),
         ]
         self._notice_layers()
+        torch.compiler.reset()  # a graph that is already compiled never looks for new hooks
 
     def remove(self) -> None:
         """Take all hooks off. The weights stay as they are."""
-        _remove_all(self._network_hooks)
-        _remove_all(self._optimizer_hooks)
+        self._network_hooks.remove()
+        while self._optimizer_hooks:
+            self._optimizer_hooks.pop().remove()
+        self._replicas = Replicas()
         self._forget_passes()
 
     def end_task(self) -> None:
         """Say that a task has ended, and protect what it used."""
         self._notice_layers()
         self._detector.forget_stretch()
+        self._misses.forget_stretch()
         with self._plain_numerics():
             self._end_window(boundary=True)
 
@@ -110,15 +105,23 @@ class Protector(ABC, Generic[_Guard]):
 
     def state_dict(self) -> dict[str, Any]:
         """Save it beside the network's and the optimiser's, between steps."""
-        return checkpoint.dump(self._settings(), self._guards, self._clock, self._detector)
+        parts = checkpoint.Parts(self._clock, self._detector, self._misses)
+        return checkpoint.dump(self._settings(), self._guards, parts)
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Resume from a `state_dict` of the same rule, settings and network."""
         self._notice_layers()
-        self._clock, self._detector = checkpoint.restore(
-            state, self._settings(), self._guards, Clock
-        )
+        self._restore(state)
+        self._replicas_agree = False
         self._forget_passes()
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        parts = checkpoint.restore(state, self._settings(), self._guards)
+        self._clock, self._detector, self._misses = parts
+
+    @abstractmethod
+    def _suits(self, layer: Dense) -> bool:
+        """Whether the rule can protect it."""
 
     @abstractmethod
     def _guard_for(self, layer: Dense) -> _Guard: ...
@@ -128,8 +131,14 @@ class Protector(ABC, Generic[_Guard]):
         """The samples after which a window ends, when no shift has ended it."""
 
     @abstractmethod
-    def _commit(self, samples: int) -> None:
-        """Count the passes of the step just taken. The clock does not have them yet."""
+    def _observe(self, layer: Dense, call: Call) -> None:
+        """Each call of a known layer that counts, protected or not."""
+
+    def _prepare(self, report: Report) -> None:
+        """Get ready for the step that these passes led to."""
+        plain = optimizers.is_plain(self.optimizer)
+        for guard in self._guards.values():
+            guard.before_step(plain)
 
     def _strength(self, boundary: bool) -> float:
         return 1.0
@@ -140,8 +149,12 @@ class Protector(ABC, Generic[_Guard]):
     def _window_length(self) -> float:
         return self._automatic_window() if self.interval == "auto" else self.interval or math.inf
 
+    def _survey(self, optimizer: Optimizer) -> Survey:
+        optimised = set(map(id, parameters_of(optimizer)))
+        return survey(self.network, optimised, self._excluded, self._suits)
+
     def _notice_layers(self) -> None:
-        parameters = _parameters(self.optimizer)
+        parameters = parameters_of(self.optimizer)
         if self._device != parameters[0].device:
             self._device = parameters[0].device
             for guard in self._guards.values():
@@ -149,74 +162,82 @@ class Protector(ABC, Generic[_Guard]):
         fingerprint = [(id(parameter), parameter.requires_grad) for parameter in parameters]
         if fingerprint == self._fingerprint:
             return
-        self._fingerprint = fingerprint
-        found = survey(self.network, set(map(id, parameters)), self._excluded)
+        self._fingerprint, found = fingerprint, self._survey(self.optimizer)
         # A layer that is frozen for a while keeps its state.
-        guards = {guard.layer.owner: guard for guard in self._guards.values()}
+        guards = {(g.layer.owner, g.layer.names): g for g in self._guards.values()}
         self._guards = {}
         for layer in found.layers:
-            if layer.owner in guards or layer in found.protected:
-                guard = self._guards[layer.name] = guards.get(layer.owner) or self._guard_for(layer)
+            if (guard := guards.get((layer.owner, layer.names))) or layer in found.protected:
+                guard = self._guards[layer.name] = guard or self._guard_for(layer)
                 guard.layer = layer
-        self._unplaced = {layer for layer in found.layers if not isinstance(layer, Normalisation)}
-        _remove_all(self._network_hooks)
-        for layer in found.layers:
-            tap = Hook(lambda _, *call, layer=layer: self._on_forward(layer, *call))
-            self._network_hooks.append(layer.module.register_forward_hook(tap, with_kwargs=True))
-        for norm in found.batch_norms.values():
-            self._network_hooks += hold_statistics(norm, self._holds_statistics)
+        self._hook(found)
         if new := [name for name in found.unprotected if name not in self._unprotected]:
             self._warn(f"these are trained, but not protected from forgetting: {'; '.join(new)}")
         self._unprotected = found.unprotected
 
-    def _holds_statistics(self) -> bool:
-        clock = self._clock
-        return clock.task < clock.total or (clock.windows > 0 and clock.steps >= _SETTLING_STEPS)
+    def _hook(self, found: Survey) -> None:
+        hooks, by_module = self._network_hooks, dict[nn.Module, list[Dense]]()
+        hooks.remove()
+        for layer in found.layers:
+            if not isinstance(layer, Constant):
+                by_module.setdefault(layer.module, []).append(layer)
+        for module, layers in by_module.items():
+            hooks.after(module, Hook(partial(self._on_forward, layers), self._counts))
+        for module in self.network.modules():
+            if read := mask_reader(module):
+                hooks.before(module, Hook(partial(self._on_mask, read), self._counts))
+        for norm in found.batch_norms.values():
+            hooks.hold_statistics(norm, lambda: self._clock.holds_statistics)
+        self._unseen = {x.name: x for x in found.protected if not isinstance(x, Normalisation)}
+        # Passes that came before these hooks say nothing of which layers are called.
+        self._hooks_are_new = bool(self._passes.count)
 
-    def _on_forward(self, layer: Dense, args: Any, kwargs: Any, returned: Any) -> None:
-        if not (layer.module.training and torch.is_grad_enabled()):
-            return
-        named = (kwargs[key] for key in ("input", "x", "query", "key", "value") if key in kwargs)
-        given = [*args, *named]
-        if not given or not isinstance(given[0], Tensor) or not given[0].numel():
-            return
-        if layer in self._unplaced:
-            self._place(layer, given[0])
-        if not (guard := self._guards.get(layer.name)):
-            return
-        inputs = layer.inputs(given).detach()
-        outputs = (returned if isinstance(returned, Tensor) else returned[0]).detach()
-        guard.observe(inputs, outputs)
-        if self._first in (None, layer) and not isinstance(layer, Normalisation):
-            self._first = layer
-            self._batches.append(layer.batch_size(inputs))
-            self._ends += [inputs.sum(dtype=torch.float32), outputs]
-            if self.interval == "auto":
-                self._signatures.append(layer.signature(inputs))
-        self._ends[-1:] = [outputs]
-        if len(self._batches) > _MOST_PASSES_A_STEP:
+    def _counts(self, module: nn.Module) -> bool:
+        return self._reads_any_pass or (module.training and torch.is_grad_enabled())
+
+    def _on_mask(self, read: MaskReader, _: nn.Module, args: Any, kwargs: Any) -> None:
+        with torch.no_grad():
+            if self._passes.enter(read) and (real := read(args, kwargs)) is not None:
+                self._passes.padding.add(real)
+
+    def _on_forward(
+        self, layers: list[Dense], module: nn.Module, args: Any, kwargs: Any, returned: Any
+    ) -> None:
+        given = [*args, *(kwargs[key] for key in _INPUT_NAMES if key in kwargs)]
+        with torch.no_grad():
+            if not given or not self._passes.enter(module):
+                return
+            self._replicas.notice()
+            call = Call(given, returned, self._passes.padding)
+            for layer in layers:
+                if layer.takes(call):
+                    self._unseen.pop(layer.name, None)
+                    self._observe(layer, call)
+                    if not isinstance(layer, Normalisation):
+                        self._passes.note(layer, call, layer.name in self._guards)
+        if self._passes.count > _MOST_PASSES_A_STEP:
             self._forget_passes()
             self._warn("the optimiser is not stepping; after making a new one, call attach(it)")
 
-    def _place(self, layer: Dense, inputs: Tensor) -> None:
-        """Learn from the autograd graph which layers are neither the first nor the last."""
-        self._unplaced.remove(layer)
-        earlier = parameters_before(inputs, self._walked)
-        for guard in self._guards.values():
-            if id(guard.layer.weight) in earlier:
-                guard.state["feeds_others"] = True
-        if inputs.requires_grad and layer.name in self._guards:
-            self._guards[layer.name].state["fed_by_others"] = True
+    def _on_any_step(self, optimizer: Optimizer) -> None:
+        if optimizers.unwrapped(optimizer) is self.optimizer:
+            return
+        ours = {id(p) for guard in self._guards.values() for p in guard.layer.parameters}
+        if not ours.isdisjoint(map(id, parameters_of(optimizer))):
+            self._warn(
+                "another optimiser is training this network, and its steps are not protected: "
+                "call attach(optimizer) with it, or remove()"
+            )
 
     def _on_step(self, _: Optimizer, args: Any, kwargs: Any) -> Any:
-        self._stepping = False
+        self._step = None
         if not (closure := args[1] if len(args) > 1 else kwargs.get("closure")):
             self._before_step()
             return None
 
         def evaluate() -> Any:  # the passes are inside the step, as Lightning has them
             loss = closure()
-            if not self._stepping:
+            if self._step is None:
                 self._before_step()
             return loss
 
@@ -229,51 +250,96 @@ class Protector(ABC, Generic[_Guard]):
             self._forget_passes()
             return
         with self._plain_numerics():
-            self._check_passes()
-            if self._signatures:
-                rows = self._signatures
-                if self._detector.shifted(rows[0] if len(rows) == 1 else torch.cat(rows)):
-                    self._clock.shifts += 1
-                    self._end_window(boundary=True)
-            groups = self.optimizer.param_groups
-            plain = type(self.optimizer) is SGD and not any(g["weight_decay"] for g in groups)
-            for guard in self._guards.values():
-                guard.before_step(plain)
-        self._stepping = True
+            report = self._checked(self._replicas.gather(self._report(), self._device))
+            if self._replicas.group is not None and report.diverges:
+                self._restore(self._replicas.from_first(checkpoint.on_cpu(self.state_dict())))
+                self._replicas_agree = True
+            if self._shifted(report):
+                self._clock.shifts += 1
+                self._end_window(boundary=True)
+            self._prepare(report)
+        self._step = report
 
-    def _check_passes(self) -> None:
-        if not self._ends:
+    def _report(self) -> Report:
+        report = self._passes.report()
+        report.diverges = not self._replicas_agree
+        report.notes = {name: guard.notes() for name, guard in self._guards.items()}
+        return report
+
+    def _shifted(self, report: Report) -> bool:
+        jumped = moved = False
+        if judged := sum(samples for _, samples in report.misses):
+            wrong = sum(share * samples for share, samples in report.misses)
+            jumped = self._misses.jumped(wrong / judged, judged) and self.interval == "auto"
+        if jumped:
+            self._detector.forget_stretch()
+        if rows := report.signatures:
+            moved = self._detector.shifted(torch.cat([x for x in rows if _alike(x, rows[0])]))
+        if moved:
+            self._misses.forget_stretch()
+        return jumped or moved
+
+    def _checked(self, report: Report) -> Report:
+        if not report.samples:
             self._warn(
                 "optimizer.step() came with no forward pass in train() mode before it, so the "
                 "step adds nothing to what is protected"
             )
-        elif not all(math.isfinite(values.sum(dtype=torch.float32)) for values in self._ends):
+        elif not report.finite:
             self._forget_passes()
             for name, parameter in self.network.named_parameters():
-                if parameter.grad is not None and not parameter.grad.isfinite().all():
+                if parameter.grad is not None and not parameter.grad.to_dense().isfinite().all():
                     raise NonFiniteError(
                         f"an activation was NaN or infinite, and so is the gradient of {name}; "
                         "the step was not taken"
                     )
             self._warn("an activation was NaN or infinite; its passes were not counted")
+            return Report()
+        elif not self._hooks_are_new:
+            self._name_unseen_layers()
+        self._hooks_are_new = False
+        return report
+
+    def _name_unseen_layers(self) -> None:
+        """Those with a gradient of their own. Under DDP it may be another replica's."""
+        if not self._unseen or self._replicas.group is not None:
+            return
+        seen = {id(g.layer.weight) for name, g in self._guards.items() if name not in self._unseen}
+        trained = [
+            name
+            for name, layer in self._unseen.items()
+            if id(layer.weight) not in seen
+            and layer.weight.grad is not None
+            and layer.weight.grad.any()
+        ]
+        if trained:
+            self._warn(
+                f"these are trained, but their inputs are not seen, so they are not protected: "
+                f"{', '.join(trained)}. Call each as a module, in train() mode"
+            )
+        for name in trained:
+            del self._unseen[name]
 
     def _after_step(self, *_: Any) -> None:
-        if not self._stepping:
+        if (report := self._step) is None:
             return
-        self._stepping, clock, samples = False, self._clock, sum(self._batches)
+        self._step, clock = None, self._clock
         with self._plain_numerics():
             try:
                 for guard in self._guards.values():
                     guard.after_step()
-                self._commit(samples)
+                for name, guard in self._guards.items():
+                    guard.commit(report.notes.get(name, []), report.samples)
             finally:
                 self._forget_passes()
-            clock.steps += bool(samples)
-            clock.total += samples
-            clock.window += samples
-            clock.task += samples
+            clock.advance(report.samples, report.last_layer)
             if clock.window >= self._window_length():
                 self._end_window(boundary=False)
+        if not clock.windows and clock.steps >= _MOST_IDLE_STEPS:
+            self._warn(
+                f"nothing is protected yet, since no window has ended in {_MOST_IDLE_STEPS:,} "
+                "steps. That is right during a first task; if one has ended, call end_task()"
+            )
 
     def _end_window(self, boundary: bool) -> None:
         clock = self._clock
@@ -281,10 +347,7 @@ class Protector(ABC, Generic[_Guard]):
             strength, clock.window = self._strength(boundary), 0
             for guard in self._guards.values():
                 guard.end_window(strength)
-            clock.windows += 1
-            if len(clock.history) == _MOST_HISTORY:
-                del clock.history[1::2]
-            clock.history.append(self._snapshot())
+            clock.record(self._snapshot())
         if boundary:
             clock.task = 0
 
@@ -292,12 +355,7 @@ class Protector(ABC, Generic[_Guard]):
         return self._clock.total, {name: guard.counts() for name, guard in self._guards.items()}
 
     def _forget_passes(self) -> None:
-        self._first = None
-        self._batches: list[int] = []
-        self._signatures: list[Tensor] = []
-        # NaN spreads, so it is looked for only in each pass's first inputs and last outputs.
-        self._ends: list[Tensor] = []
-        self._walked: set[Any] = set()
+        self._passes = Passes(signs=self.interval == "auto")
         for guard in self._guards.values():
             guard.discard()
 
@@ -314,10 +372,8 @@ class Protector(ABC, Generic[_Guard]):
             warnings.warn(f"{type(self).__name__}: {message}", EverlearnWarning, stacklevel=2)
 
 
-def _parameters(optimizer: Optimizer) -> list[Tensor]:
-    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
-
-
-def _remove_all(hooks: list[Any]) -> None:
-    while hooks:
-        hooks.pop().remove()
+def _alike(rows: Tensor, others: Tensor) -> bool:
+    """Passes through different branches of a network cannot be compared."""
+    return rows.shape[1] == others.shape[1] and (rows.dtype is torch.bool) == (
+        others.dtype is torch.bool
+    )

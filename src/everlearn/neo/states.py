@@ -10,13 +10,14 @@ from torch.optim import Optimizer
 from ..errors import InputError
 from . import connections
 from .connections import IMPORTANT, OPTIONS, PLASTIC, SLOW_DECAY, UNIMPORTANT, Rules
-from .guard import Guard
-from .layers import Dense, Normalisation, matrix_of, put_back
+from .guard import Guard, Note
+from .layers import Call, Dense, Normalisation, matrix_of, put_back
 from .protector import Interval, Protector
-from .survey import Excluded
+from .survey import Excluded, Survey, parameters_before
 
 _EQUATIONS = frozenset((5, 6, 7))
 _USUAL_WINDOW = 2500
+_KINDS = "linear", "convolution", "attention", "normalisation"
 
 
 class _Neurons(Guard):
@@ -27,28 +28,32 @@ class _Neurons(Guard):
     def __init__(self, layer: Dense, neo: "NEO"):
         super().__init__(layer)
         self._neo = neo
-        self._passes: dict[str, list[Tensor]] = {}
+        self._notes: list[Note] = []  # a mean for each side
 
-    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
-        layer, passes = self.layer, self._passes.setdefault("output", [])
-        passes.append(activity := layer.channel_means(layer.outputs(inputs, outputs).relu()))
-        source, their_passes = self._neo._latest
+    def observe(self, call: Call) -> None:
+        layer = self.layer
+        activity = layer.channel_means(layer.outputs(call).relu(), call.padding)
+        self._notes.append(note := [activity])
+        source, their_note = self._neo._latest
         # A layer that feeds a normalisation is as active as that leaves it.
-        fed = isinstance(layer, Normalisation) and source and inputs.is_set_to(source[0])
-        if fed and their_passes[-1].shape == activity.shape:
-            their_passes[-1] = activity
-        self._neo._latest = [outputs], passes
+        fed = isinstance(layer, Normalisation) and source and call.given[0].is_set_to(source[0])
+        if fed and their_note[0].shape == activity.shape:
+            their_note[0] = activity
+        self._neo._latest = [call.output], note
+
+    def notes(self) -> list[Note]:
+        return self._notes
 
     def discard(self) -> None:
-        self._passes, self.copies = {}, []
+        self._notes, self.copies = [], []
 
-    def commit(self, samples: int) -> None:
+    def commit(self, notes: list[Note], samples: int) -> None:
         """Eq. 1, over the present window."""
-        if not self._passes or not samples:
+        if not notes or not samples:
             return
         state = self.state
         state["samples"] = state.get("samples", 0) + samples
-        for side, means in self._passes.items():
+        for side, means in zip(self.sides, zip(*notes, strict=True), strict=True):
             mean = means[0] if len(means) == 1 else torch.stack(means).mean(0)
             trace = state.get(f"{side}_trace", mean)
             state[f"{side}_trace"] = trace.lerp(mean, samples / state["samples"])
@@ -90,9 +95,9 @@ class _Neurons(Guard):
 class _Connections(_Neurons):
     sides = ("output", "input")
 
-    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
-        super().observe(inputs, outputs)
-        self._passes.setdefault("input", []).append(self.layer.input_means(inputs.abs()))
+    def observe(self, call: Call) -> None:
+        super().observe(call)
+        self._notes[-1].append(self.layer.input_means(self.layer.inputs(call).abs(), call.padding))
 
     def discard(self) -> None:
         super().discard()
@@ -193,16 +198,36 @@ class NEO(Protector[_Neurons]):
         rules = {"unimportant": self._rules.unimportant, "printed": sorted(self._rules.printed)}
         return {**super()._settings(), **rules}
 
+    def _suits(self, layer: Dense) -> bool:
+        return layer.kind in _KINDS and not layer.transposed
+
     def _guard_for(self, layer: Dense) -> _Neurons:
         return (_Neurons if isinstance(layer, Normalisation) else _Connections)(layer, self)
 
+    def _hook(self, found: Survey) -> None:
+        super()._hook(found)
+        self._unplaced = {layer for layer in found.layers if not isinstance(layer, Normalisation)}
+
+    def _observe(self, layer: Dense, call: Call) -> None:
+        if layer in self._unplaced and isinstance(call.given[0], Tensor):
+            self._place(layer, call.given[0])
+        if guard := self._guards.get(layer.name):
+            guard.observe(call)
+
+    def _place(self, layer: Dense, inputs: Tensor) -> None:
+        """Learn from the autograd graph which layers are neither the first nor the last."""
+        self._unplaced.remove(layer)
+        earlier = parameters_before(inputs, self._walked)
+        for guard in self._guards.values():
+            if id(guard.layer.weight) in earlier:
+                guard.state["feeds_others"] = True
+        if inputs.requires_grad and layer.name in self._guards:
+            self._guards[layer.name].state["fed_by_others"] = True
+
     def _forget_passes(self) -> None:
         super()._forget_passes()
-        self._latest: tuple[list[Tensor], list[Tensor]] = [], []
+        self._latest: tuple[list[Tensor], Note] = [], []
+        self._walked: set[Any] = set()
 
     def _automatic_window(self) -> float:
         return _USUAL_WINDOW
-
-    def _commit(self, samples: int) -> None:
-        for guard in self._guards.values():
-            guard.commit(samples)

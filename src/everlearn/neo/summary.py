@@ -42,6 +42,8 @@ class Summary:
             f"{self.bytes:,} bytes held, {self.memory_ratio:.2f} times the bare network; samples: "
             f"{self.samples:,}, windows: {self.windows:,}, shifts noticed: {self.shifts:,}"
         )
+        if not self.windows:
+            lines.append("nothing is protected yet: no window has ended")
         return "\n".join(lines + [f"not protected: {name}" for name in self.unprotected])
 
 

@@ -1,12 +1,13 @@
 """Which of a network's layers are protected, and which are its outputs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
 from ..errors import InputError
-from .layers import BATCH_NORMS, Dense, layers_of
+from .kinds import layers_of
+from .layers import BATCH_NORMS, Dense
 
 Excluded = nn.Module | str | Iterable[nn.Module | str] | None
 
@@ -33,37 +34,37 @@ def excluded_names(network: nn.Module, exclude: Excluded) -> list[str]:
     return found
 
 
-def survey(network: nn.Module, optimised: set[int], excluded: list[str]) -> Survey:
+def survey(
+    network: nn.Module, optimised: set[int], excluded: list[str], suits: Callable[[Dense], bool]
+) -> Survey:
+    """`suits` says whether the rule can protect a layer."""
     left_alone = {
         module
         for name, top in network.named_modules(remove_duplicate=False)
         if name in excluded
         for module in top.modules()
     }
-    found, covered = Survey([], [], {}, []), set[int]()
+    found, inner = Survey([], [], {}, []), set[nn.Module]()
 
     def trained(parameters: Iterable[Tensor]) -> set[int]:
         return {id(p) for p in parameters if p.requires_grad} & optimised
 
     for name, module in network.named_modules():
         # Attention comes before its out_proj, which it never calls.
-        known = [layer for layer in layers_of(name, module) if not _is_inner(layer, found.layers)]
+        known = [] if module in inner else layers_of(name, module)
+        inner.update(layer.owner for layer in known)
         found.layers.extend(known)
-        if module in left_alone:
-            continue
-        found.protected.extend(layer for layer in known if trained(layer.parameters))
-        covered.update(id(p) for layer in known for p in layer.parameters)
-        if isinstance(module, BATCH_NORMS) and module.track_running_stats:
-            found.batch_norms[name] = module
-        own = dict(module.named_parameters(recurse=False))
+        if module not in left_alone:
+            found.protected.extend(x for x in known if suits(x) and trained(x.parameters))
+            if isinstance(module, BATCH_NORMS) and module.track_running_stats:
+                found.batch_norms[name] = module
+    covered = {id(parameter) for layer in found.protected for parameter in layer.parameters}
+    for name, module in network.named_modules():
+        own = {} if module in left_alone else dict(module.named_parameters(recurse=False))
         if bare := [key for key, p in own.items() if trained([p]) - covered]:
             place = name or "the network itself"
             found.unprotected.append(f"{place} ({type(module).__name__}: {', '.join(bare)})")
     return found
-
-
-def _is_inner(layer: Dense, earlier: list[Dense]) -> bool:
-    return bool(earlier) and earlier[-1].owner is layer.module
 
 
 def parameters_before(inputs: Tensor, seen: set[Any]) -> set[int]:
