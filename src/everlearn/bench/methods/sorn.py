@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...estimators import SORNClassifier
-from ...sorn.estimators.checks import require_choice
+from ...settings import require_choice
 from ...sorn.paper import PaperSORN
-from ...store.state import dump_classifier
+from ...store import contents
 from ..streams import Array, Stream
 from .features import unit_length
 
@@ -24,6 +24,9 @@ class Consolidated:
     def correct(self, x: Array, y: Array) -> None:
         self.classifier.correct(x, y)
 
+    def forget(self, label: int) -> None:
+        self.classifier.forget(label)
+
     def consolidate(self) -> None:
         if self.readout == "auto":
             self.classifier.consolidate()
@@ -31,12 +34,15 @@ class Consolidated:
     def predict(self, x: Array) -> Array:
         return self.classifier.predict(x)
 
+    def assess(self, x: Array, top: int) -> Any:
+        return self.classifier.assess(x, top)
+
     def novelty(self, x: Array) -> Array:
         return self.classifier.novelty(x)
 
     def state_bytes(self) -> int:
         """What its file holds, which is all that it needs to answer and to go on learning."""
-        return sum(array.nbytes for array in dump_classifier(self.classifier).arrays.values())
+        return sum(array.nbytes for array in contents.dump(self.classifier, {}).arrays.values())
 
 
 class Vote(Consolidated):
