@@ -55,7 +55,7 @@ def test_a_moment_of_full_rank_is_exact(count, width, seed):
 @given(st.floats(1e-3, 1e3))
 def test_the_inputs_scale_does_not_matter(scale):
     def damping(scale):
-        network, _, protection = started(Subspace, lambda: nn.Linear(24, 4, bias=False))
+        *_, protection = started(Subspace, lambda: nn.Linear(24, 4, bias=False))
         protection.remember([scale * task(0)[0]])
         return protection.state_dict()["layers"][""]["damping"]
 
@@ -69,7 +69,7 @@ def test_new_words_end_a_window_with_no_classifier_to_tell():
     network, optimizer, protection = started(Subspace, make, interval="auto")
     for step in range(120):
         ids = torch.randint(200, (16, 12))
-        ids[:, 0] = 200 + 5 * (step // 40) + torch.randint(5, (16,))  # one word in twelve
+        ids[:, :2] = 200 + 5 * (step // 40) + torch.randint(5, (16, 2))  # two words in twelve
         optimizer.zero_grad()
         network(ids).square().mean().backward()
         optimizer.step()
@@ -105,6 +105,21 @@ def test_a_steady_share_of_wrong_answers_is_no_jump(share, batch):
     detector, random = MissDetector(), torch.Generator().manual_seed(0)
     shares = (torch.rand(400, batch, generator=random) < share).float().mean(1)
     assert not any(detector.jumped(found, batch) for found in shares.tolist())
+
+
+def test_the_last_layer_makes_up_for_a_slow_start_and_then_calms_down():
+    """The labels are noise, so answers stay wrong."""
+    network, optimizer, protection = started(Subspace, optimiser="adam", interval=None)
+    optimizer.param_groups[0]["lr"] = 1e-4
+    protection.remember([task(0)[0]])
+    moves = []
+    for _ in range(400):
+        before = weights(network[2])
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(network(task(1)[0]), torch.randint(2, (32,))).backward()
+        optimizer.step()
+        moves.append(float((weights(network[2]) - before).norm()))
+    assert sum(moves[50:100]) > 3 * sum(moves[-50:])
 
 
 def test_a_long_time_with_nothing_protected_is_said_once(rule, monkeypatch):

@@ -97,6 +97,8 @@ def test_a_new_optimiser_is_reported_at_its_first_step(rule):
     protection.attach(new)
     train(network, new, [0], 1)
     assert protection.summary().samples == 32
+    with pytest.warns(EverlearnWarning, match="call attach"):
+        train(network, OPTIMISERS["sgd"](network), [0], 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback")

@@ -82,9 +82,14 @@ class Directions(Damper):
         return int(self.state["rank"])
 
     @property
+    def tasks(self) -> float:
+        """How many it holds, with old ones faded."""
+        return float(self.state.get("strength", 0.0) / TASK_STRENGTH)
+
+    @property
     def hold(self) -> float:
         """How much of a whole task's protection has built up, from 0 to 1."""
-        return float(min(self.state.get("strength", 0.0) / TASK_STRENGTH, 1))
+        return min(self.tasks, 1.0)
 
     def upgrade(self) -> None:
         state = self.state
@@ -190,12 +195,12 @@ class Directions(Damper):
     def after_step(self) -> None:
         if not self.copies:
             return
-        steps = [None if now.grad is None else now.sub_(before) for now, before in self.copies]
+        steps = [None if now.grad is None else now - before for now, before in self.copies]
         self._damp(steps)
         pace = self.pace(steps) if callable(self.pace) else self.pace
-        for (_, before), step in zip(self.copies, steps, strict=True):
+        for (now, before), step in zip(self.copies, steps, strict=True):
             if step is not None:
-                torch.add(before, step, alpha=pace, out=step)
+                torch.add(before, step, alpha=pace, out=now)
 
     def counts(self) -> dict[str, int]:
         held = len(self.state.get("directions", ()))
@@ -245,7 +250,10 @@ class Rows(Damper):
         if notes and samples:
             state["window_samples"] = state.get("window_samples", 0) + samples
             uses = torch.cat([ids for (ids,) in notes]).bincount(minlength=len(weight))
-            state["window_uses"] = uses.float() + state.get("window_uses", 0)
+            earlier = state.get("window_uses", uses[:0])  # shorter, if the table has grown
+            uses = uses.float()
+            uses[: len(earlier)] += earlier
+            state["window_uses"] = uses
 
     def end_window(self, strength: float) -> None:
         state = self.state

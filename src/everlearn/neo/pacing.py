@@ -17,12 +17,17 @@ from .layers import Dense
 # An adaptive optimiser's pace, with a last layer that makes up for it and without. Less forgets
 # less, and learns more slowly. Plain SGD does not blow faint directions up, and keeps its pace.
 _PACE_BELOW_A_HEAD, _PACE_ALONE = 0.06, 0.3
+# Once a layer holds more tasks than this, its pace recovers, so that a long stream still learns.
+# More keeps old tasks for longer.
+_TASKS_AT_SLOWEST = 8
 # The most that the last layer's step is lengthened, and the most that this may move the logits.
 # More learns a task in fewer steps, and overshoots.
 _GREATEST_BOOST, _LOGITS_A_STEP = 300.0, 0.6
 # The boost grows while more answers than this are wrong, and else shrinks. Less learns a task more
 # fully, at the cost of earlier ones.
 _BEARABLE_MISSES = 0.2
+# The boost wanes after so many steps of a window, or a hard task would keep the last layer noisy.
+_BOOSTED_STEPS = 100
 
 
 class Head(NamedTuple):
@@ -33,7 +38,9 @@ class Head(NamedTuple):
 
     def pace(self, steps: list[Tensor | None]) -> float:
         weight, bias = (*steps, None)[:2]
-        state, most = self.guard.state, self.greatest_boost**self.guard.hold
+        state = self.guard.state
+        state["window_steps"] = taken = state.get("window_steps", 0) + 1
+        most = self.greatest_boost ** (self.guard.hold * min(_BOOSTED_STEPS / taken, 1))
         grown = state.get("boost", 1.0) * math.exp(self.wrong_share - _BEARABLE_MISSES)
         state["boost"] = boost = min(max(grown, 1.0), most)
         if boost == 1 or weight is None or not self.inputs:
@@ -57,6 +64,8 @@ def set_paces(guards: list[Directions], head: Head | None, plain: bool) -> None:
     boost = head.greatest_boost if head and not plain else 1.0
     slowest = 1.0 if plain else max(_PACE_ALONE / boost**0.5, _PACE_BELOW_A_HEAD)
     for guard in guards:
-        guard.pace = slowest**guard.hold
+        guard.pace = slowest ** (
+            guard.hold * _TASKS_AT_SLOWEST / max(guard.tasks, _TASKS_AT_SLOWEST)
+        )
     if head and boost > 1:
         head.guard.pace = head.pace

@@ -37,21 +37,38 @@ class Report:
             self.notes.setdefault(name, []).extend([x.to(device) for x in note] for note in notes)
 
 
+@dataclass
+class _Pass:
+    padding: Padding = field(default_factory=Padding)
+    entry: tuple[Dense, Call] | None = None  # where its samples are counted
+    entry_merit: int = -1
+    last: tuple[Dense, Call] | None = None
+    batch: int | None = None  # from the first layer that is sure of it
+    answers: Answers | None = None
+
+
+def _in_backward_pass() -> bool:
+    return torch._C._current_graph_task_id() != -1
+
+
 class Passes:
     """A pass ends when the hook that began it is called again."""
 
     def __init__(self, signs: bool):
         self.count, self._signs = 0, signs
-        self._report, self._opener = Report(), object()
+        self._report, self._pass, self._opener = Report(), _Pass(), object()
         self._answered: list[tuple[Answers, int]] = []
         # NaN spreads, so it is looked for only in each pass's first inputs and last outputs.
         self._ends: list[Tensor] = []
         self._called: set[object] = set()
-        self._begin()
+
+    @property
+    def padding(self) -> Padding:
+        return self._pass.padding
 
     def enter(self, hook: object) -> bool:
         """False for a call that gradient checkpointing repeats in the backward pass."""
-        if torch._C._current_graph_task_id() == -1:
+        if not _in_backward_pass():
             self._called.add(hook)
         elif hook in self._called:
             return False
@@ -61,20 +78,20 @@ class Passes:
         return True
 
     def note(self, layer: Dense, call: Call, guarded: bool) -> None:
-        """The samples are counted at a pass's tokens, or else at its first guarded layer."""
-        rank = int(guarded)
-        if isinstance(layer, Table):
+        """The samples are counted at the first guarded layer, or at tokens that come before it."""
+        now, merit = self._pass, int(guarded)
+        if isinstance(layer, Table):  # words outnumber the positions that sequences share
             ids = layer.inputs(call)
-            rank = ids.numel() + 1 if ids.ndim > 1 else 0
-        if self._entry is None or (self._entry[0] != 1 and rank > self._entry[0]):
-            self._entry = rank, layer, call
-        if self._batch is None and layer.knows_batch:
-            self._batch = len(layer.inputs(call))
-        if self._last is None or torch._C._current_graph_task_id() == -1:
-            self._last = layer, call
+            merit = ids.numel() + 1 if ids.ndim > 1 else 0
+        if now.entry_merit != 1 and merit > now.entry_merit:
+            now.entry, now.entry_merit = (layer, call), merit
+        if now.batch is None and layer.knows_batch:
+            now.batch = len(layer.inputs(call))
+        if now.last is None or not _in_backward_pass():
+            now.last = layer, call
 
     def await_gradient(self, call: Call) -> None:
-        self._answers = Answers(call.given[0], call.output)
+        self._pass.answers = Answers(call.given[0], call.output)
 
     def report(self) -> Report:
         self._finish()
@@ -84,25 +101,19 @@ class Passes:
         report.finite = all(map(math.isfinite, self._ends))
         return report
 
-    def _begin(self) -> None:
-        self.padding = Padding()
-        self._entry: tuple[int, Dense, Call] | None = None
-        self._last: tuple[Dense, Call] | None = None
-        self._batch: int | None = None
-        self._answers: Answers | None = None
-
     def _finish(self) -> None:
-        if self._entry and self._last:
-            (_, layer, call), (last, last_call) = self._entry, self._last
-            outputs = Dense.outputs(last, last_call)
-            outputs = outputs if isinstance(outputs, Tensor) else last.outputs(last_call)
-            batch = self._batch or (len(outputs) if outputs.ndim == 2 else None)
-            samples, real = layer.samples(call, batch)
-            self._report.samples += len(samples)
-            self._report.last_layer = last.name
-            self._ends += [values.sum(dtype=torch.float32) for values in (samples, outputs)]
-            if self._signs:
-                self._report.signatures.append(layer.signature(samples, real).detach())
-            if self._answers:
-                self._answered.append((self._answers, len(samples)))
-        self._begin()
+        done, self._pass = self._pass, _Pass()
+        if not (done.entry and done.last):
+            return
+        (layer, call), (last, last_call) = done.entry, done.last
+        outputs = last_call.output
+        outputs = outputs if isinstance(outputs, Tensor) else last.outputs(last_call)
+        batch = done.batch or (len(outputs) if outputs.ndim == 2 else None)
+        samples, real = layer.samples(call, batch)
+        self._report.samples += len(samples)
+        self._report.last_layer = last.name
+        self._ends += [values.sum(dtype=torch.float32) for values in (samples, outputs)]
+        if self._signs:
+            self._report.signatures.append(layer.signature(samples, real).detach())
+        if done.answers:
+            self._answered.append((done.answers, len(samples)))

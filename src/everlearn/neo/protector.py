@@ -69,6 +69,7 @@ class Protector(ABC, Generic[_Guard]):
                 "Linear, that is trainable, in the optimiser and not excluded"
             )
         self.remove()
+        self._warned.clear()
         self.optimizer, self._fingerprint = optimizer, [(0, False)]
         self._optimizer_hooks = [
             optimizer.register_step_pre_hook(self._on_step),
@@ -167,8 +168,8 @@ class Protector(ABC, Generic[_Guard]):
         guards = {(g.layer.owner, g.layer.names): g for g in self._guards.values()}
         self._guards = {}
         for layer in found.layers:
-            if (guard := guards.get((layer.owner, layer.names))) or layer in found.protected:
-                guard = self._guards[layer.name] = guard or self._guard_for(layer)
+            if (known := guards.get((layer.owner, layer.names))) or layer in found.protected:
+                guard = self._guards[layer.name] = known or self._guard_for(layer)
                 guard.layer = layer
         self._hook(found)
         if new := [name for name in found.unprotected if name not in self._unprotected]:

@@ -39,7 +39,7 @@ def each(batches: Any) -> Iterable[Any]:
 
 def call(network: nn.Module, batch: Any, device: torch.device) -> None:
     def moved(value: Any) -> Any:
-        return value.to(device) if isinstance(value, Tensor | PackedSequence) else value
+        return value.to(device) if hasattr(value, "to") else value
 
     if isinstance(network, DistributedDataParallel):
         network = network.module
