@@ -25,6 +25,10 @@ def stand_ins(tmp_path_factory):
     for seed, part in enumerate(("train", "test")):
         for picture in picture_folder(folder / "photos" / part, each=8, seed=seed).glob("*/*"):
             Image.open(picture).save(picture.with_suffix(".jpg"))
+    (folder / "banking77").mkdir()
+    rows = [f"{chr(97 + intent) * 3} {word},{intent}" for intent in range(20) for word in "abcd"]
+    for part in ("train", "test"):
+        (folder / f"banking77/{part}.csv").write_text("\n".join(["text,category", *rows]))
     return folder
 
 

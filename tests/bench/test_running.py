@@ -6,7 +6,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from everlearn import EverlearnError, Model, bench
-from everlearn.bench import confidence, results, running
+from everlearn.bench import confidence, intents, results, running
 from everlearn.bench.studies import STUDIES, photos
 from tests.synthetic import blobs
 
@@ -42,6 +42,9 @@ def test_a_quick_form_of_each_study(study, everlearn, monkeypatch, request):
     if study == "encoders":
         tiny = request.getfixturevalue("tiny_encoders") / "pictures"
         monkeypatch.setattr(photos, "Model", lambda *_, **__: Model(tiny))
+    if study.startswith("tuning"):
+        tiny = request.getfixturevalue("tiny_encoders") / "texts"
+        monkeypatch.setattr(intents, "ENCODER", str(tiny))
     record = everlearn("bench", study, "--quick", "--json", "--report", "r.html").json
     values = [y for panel in record["panels"] for line in panel["series"].values() for _, y in line]
     assert len(values) > 1 and np.isfinite(values).all()

@@ -3,6 +3,7 @@
 import pytest
 
 from everlearn import bench
+from everlearn.bench.studies import tuning
 
 pytestmark = pytest.mark.real_data
 BARE_BYTES = 4 * (784 * 400 + 400 * 400 + 400 * 2)
@@ -14,3 +15,8 @@ def test_split_mnist_without_boundaries(rule, floor):
     assert result.accuracy >= floor
     assert result.bytes <= 1.2 * BARE_BYTES
     assert rule == "neo" or min(result.just_learned) >= 0.9
+
+
+def test_convolutions_with_batch_norm_under_adamw():
+    result = bench.run(tuning.DIGITS, tuning.methods(tuning.CONVOLUTIONS, 0)["Subspace"])
+    assert result.accuracy >= 0.88 and min(result.just_learned) >= 0.94

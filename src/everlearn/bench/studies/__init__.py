@@ -86,4 +86,9 @@ STUDIES = {
     "neo-skew": Study("The skew of activations in training", "neo.skew", True),
     "neo-removal": Study("Removing the most and least active neurons", "neo.removal", True),
     "neo-training": Study("Subspace under other kinds of training", "neo.training", True),
+    "tuning-minilm": Study("MiniLM, fully fine-tuned on intents in turn", "tuning.fully", True),
+    "tuning-lora": Study("MiniLM through LoRA, on intents in turn", "tuning.through_lora", True),
+    "tuning-convolutions": Study("Batch norm and AdamW, Split MNIST", "tuning.convolutions", True),
+    "tuning-remember": Study("What MiniLM keeps of its pretraining", "tuning.remembering", True),
+    "long-stream": Study("Subspace through 50 tasks of Permuted MNIST", "tuning.long_stream", True),
 }
