@@ -122,7 +122,6 @@ def neo_just_learned(records):
     variants = [
         *((f"`{method}`", method, {}) for method in _RULES),
         ("`subspace`, Adam", "subspace", {"adam": True}),
-        ("`subspace`, Adam, `rank=76`", "subspace", {"adam": True, "rank": 76}),
     ]
     for title, method, settings in variants:
         cells = []
@@ -130,3 +129,19 @@ def neo_just_learned(records):
             run = records.run(scenario, method, **settings)
             cells += _accuracy(run), just_learned(run["just_learned"]) if run else "-"
         yield title, *cells
+
+
+def tuning(records):
+    studies = {"MiniLM": "minilm", "MiniLM, LoRA": "lora", "convolutions": "convolutions"}
+    yield "", *chain(*((f"{title}: at the end", "just learned") for title in studies))
+    found = [records.panels(f"tuning-{study}") for study in studies.values()]
+    ends = [dict(end["series"]["all tasks"]) for end, _ in found]
+    for method in ends[0]:
+        learned = ([share / 100 for _, share in new["series"][method]] for _, new in found)
+        pairs = zip(ends, learned, strict=True)
+        yield method, *chain(*((f"{end[method]:.1f}", just_learned(new)) for end, new in pairs))
+    gaps = [
+        (end["Subspace"] - end["unprotected"]) / (end["all at once"] - end["unprotected"])
+        for end in ends
+    ]
+    yield "share of the gap that Subspace closes", *chain(*((f"{gap:.0%}", "") for gap in gaps))

@@ -70,9 +70,11 @@ def growth(records):
 
 def training(records):
     yield "", "a plain step", "`NEO`", "`Subspace`"
-    for title, name in (("without biases", "step"), ("with biases", "step-with-biases")):
+    for title, name in (("784-400-400-2", "step"), ("the same with biases", "step-with-biases")):
         plain, *ratios = records.figures("training", name).values()
         yield title, f"{plain} ms", *(f"{ratio} times" for ratio in ratios)
+    plain, ratio = records.figures("training", "transformer").values()
+    yield "MiniLM", f"{plain} ms", "-", f"{ratio} times"
 
 
 def serving(records):
