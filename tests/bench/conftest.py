@@ -25,16 +25,13 @@ def stand_ins(tmp_path_factory):
     for seed, part in enumerate(("train", "test")):
         for picture in picture_folder(folder / "photos" / part, each=8, seed=seed).glob("*/*"):
             Image.open(picture).save(picture.with_suffix(".jpg"))
-    rows = "".join(f"{'ab'[n % 2]} word {n},{n % 3 or '?'},{n % 2}\n" for n in range(40))
-    for name, header in {
-        "tables/small.csv": "word,number,label",
-        "banking77/train.csv": "text,number,category",
-        "banking77/test.csv": "text,number,category",
-    }.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(
-            f"{header}\n{rows.replace(' word ', '') if 'tables' in name else rows}"
-        )
+    (folder / "tables").mkdir()
+    rows = [f"{'ab'[n % 2]},{n % 3 or '?'},{n % 2}" for n in range(40)]
+    (folder / "tables/small.csv").write_text("\n".join(["word,number,label", *rows]))
+    (folder / "banking77").mkdir()
+    rows = [f"{chr(97 + intent) * 3} {word},{intent}" for intent in range(20) for word in "abcd"]
+    for part in ("train", "test"):
+        (folder / f"banking77/{part}.csv").write_text("\n".join(["text,category", *rows]))
     return folder
 
 

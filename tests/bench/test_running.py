@@ -6,7 +6,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from everlearn import EverlearnError, Model, bench
-from everlearn.bench import confidence, results, running
+from everlearn.bench import confidence, intents, results, running
 from everlearn.bench.studies import STUDIES, photos, tables
 from everlearn.encoders.resolve import resolve
 from everlearn.kinds import TEXTS
@@ -48,6 +48,9 @@ def test_a_quick_form_of_each_study(study, everlearn, monkeypatch, request):
         spec = resolve(request.getfixturevalue("tiny_encoders") / "texts")
         monkeypatch.setattr(type(TEXTS), "default_encoder", spec)
         monkeypatch.setattr(tables, "Model", lambda name: Model(spec if name == "minilm" else name))
+    if study.startswith("tuning"):
+        tiny = request.getfixturevalue("tiny_encoders") / "texts"
+        monkeypatch.setattr(intents, "ENCODER", str(tiny))
     record = everlearn("bench", study, "--quick", "--json", "--report", "r.html").json
     values = [y for panel in record["panels"] for line in panel["series"].values() for _, y in line]
     assert len(values) > 1 and np.isfinite(values).all()
