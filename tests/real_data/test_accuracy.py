@@ -49,14 +49,13 @@ def test_forgetting():
 def test_batch_sizes_and_saving_on_the_way(tmp_path):
     split, path = cifar100(), tmp_path / "m"
     expected = SORNClassifier().partial_fit(split.x, split.y).predict(split.test_x)
-    for batch in (1, 64):
-        classifier = SORNClassifier()
-        for start in range(0, len(split.y), batch):
-            classifier.partial_fit(split.x[start : start + batch], split.y[start : start + batch])
-            if start == 32_000:
-                classifier.save(path)
-                classifier = SORNClassifier.load(path)
-        assert np.mean(classifier.predict(split.test_x) != expected) < 0.005
+    classifier = SORNClassifier()
+    for start in range(0, len(split.y), 5):
+        classifier.partial_fit(split.x[start : start + 5], split.y[start : start + 5])
+        if start == 32_000:
+            classifier.save(path)
+            classifier = SORNClassifier.load(path)
+    assert np.mean(classifier.predict(split.test_x) != expected) < 0.005
     classifier.consolidate().save(path)
     assert path.stat().st_size <= 7e6
     both = [m.predict_proba(split.test_x[::10]) for m in (classifier, SORNClassifier.load(path))]

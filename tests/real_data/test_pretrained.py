@@ -36,7 +36,7 @@ def test_minilm_agrees_with_the_feature_file(data_folder):
 def test_resnet18_tells_photos_apart(data_folder):
     taught, asked = (sorted(data_folder.glob(f"photos/{s}/*/*.jpg")) for s in ("train", "test"))
     model = Model("resnet18").learn(taught[::8], [photo.parent.name for photo in taught[::8]])
-    answers = zip(model.predict(asked[::5]), asked[::5], strict=True)
+    answers = zip(model.predict(asked), asked, strict=True)
     assert np.mean([answer.label == photo.parent.name for answer, photo in answers]) > 0.7
 
 

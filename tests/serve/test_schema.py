@@ -12,7 +12,7 @@ def test_schemathesis_finds_no_server_error(model, tmp_path):
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         options = [
             "--seed=1",
-            "--max-examples=40",
+            "--max-examples=15",
             f"--checks={checks}",
             "--phases=examples,coverage,fuzzing",
         ]

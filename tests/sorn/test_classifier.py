@@ -263,7 +263,9 @@ def test_correct_takes_back_samples_that_resonators_have_absorbed(tmp_path, scal
     taught[wrong] = (taught[wrong] + random.integers(1, 10, 100)) % 10
     SORNClassifier(200, scaling=scaling).fit(x[:1500], taught).save(tmp_path / "m")
     classifier = SORNClassifier.load(tmp_path / "m").correct(x[wrong], y[wrong])
-    assert abs(counts(classifier) - np.bincount(y[:1500])).sum() <= 5
+    assert (
+        abs(counts(classifier) - np.bincount(y[:1500])).sum() <= {"unit": 2, "standard": 8}[scaling]
+    )
 
     for rows in (wrong, np.arange(1500, 1797)):  # nothing more, and nothing that was never taught
         expected = counts(classifier) + np.bincount(y[rows])

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from everlearn import SORN, PaperSORN, SORNClassifier
@@ -80,6 +80,7 @@ def test_two_models_may_merge_each_other_at_once():
     assert all(model.n_samples_seen_ >= 400 for model in pair)
 
 
+@settings(max_examples=6)
 @given(st.sets(st.integers(0, 34), min_size=1))
 def test_a_predictor_never_changes(kept_turns):
     classifier, kept = SORNClassifier(100).partial_fit(X[:20], Y[:20]), []

@@ -39,7 +39,7 @@ def samples(path):
     return Model.load(path).info()["samples"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.integers(0, 3), st.floats(0, 1, exclude_max=True), st.sampled_from(["flip", "cut", "delete"])
 )

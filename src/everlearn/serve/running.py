@@ -1,5 +1,6 @@
 """Listening, and stopping cleanly."""
 
+import gc
 import logging
 import signal
 import socket
@@ -49,6 +50,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     # An answer takes the interpreter back from a busy writer dozens of times, at 5 ms by default.
     sys.setswitchinterval(0.0003)
+    gc.freeze()  # a search of all that has been imported would hold up every answer
     # Its matrices are small, and BLAS threads that wait for work would take the cores.
     with threadpool_limits(1, "blas"):
         server.run([listener])

@@ -42,7 +42,7 @@ def learning_curve(trial: Trial) -> list[Panel]:
 
 def task_orders(trial: Trial) -> list[Panel]:
     accuracies, falls = [], []
-    for order in range(1, 6):
+    for order in range(1, 3 if trial.quick else 6):
         scenario = Scenario(name := f"order {order}", "", partial(_reseeded, order - 1))
         result = trial._replace(seeds=1).run(scenario, "everlearn", final_only=False)
         accuracies.append((name, percent(result.accuracy)))
