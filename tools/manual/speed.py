@@ -64,11 +64,10 @@ def growth(records):
     title = f"`everlearn learn` on a Parquet file of {found['file megabytes']:,} MB"
     yield title, f"{found['peak megabytes']} MB at its peak"
     found = records.figures("growth", "mixed")
-    title = "`everlearn learn` on 100,000 and 1,000,000 mixed rows, on an Intel Xeon"
-    yield (
-        title,
-        "{:.0f} and {:.0f} s, in {} and {} MB".format(*found["seconds"], *found["peak megabytes"]),
-    )
+    title = "`everlearn learn` on 1,000,000 mixed rows, on one core of an Intel Xeon"
+    yield title, f"{found['seconds'][1]:.0f} s"
+    memory = "{1} and {0} MB".format(*found["peak megabytes"])
+    yield "its peak of memory, and that of 100,000", memory
     steps = records.figures("sequences", "million-steps").values()
     early, late = (f"{part['microseconds a step']:.0f} µs" for part in steps)
     yield "a step of `SORN`, near the start and after a million", f"{early} and {late}"

@@ -38,6 +38,8 @@ class Subspace(Protector[Damper]):
 
     Examples
     --------
+    >>> import torch
+    >>> from torch import nn
     >>> network = nn.Sequential(nn.Linear(8, 16), nn.ReLU(), nn.Linear(16, 2))
     >>> optimizer = torch.optim.SGD(network.parameters(), lr=0.05)
     >>> protection = Subspace(network, optimizer)
