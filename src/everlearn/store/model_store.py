@@ -117,7 +117,8 @@ class ModelStore:
                 (copies := Path(f"{files.target_of(self.path)}.damaged")).mkdir(
                     0o700, exist_ok=True
                 )
-                for file in filter(Path.exists, [files.target_of(self.path), *self._journal_files]):
+                damaged = [files.target_of(self.path), *journal.files_of(self.path)]
+                for file in filter(Path.exists, damaged):
                     shutil.copy(file, copies)
             self._write(stored, None, self._receipts)
             journal.remove(self.path)
@@ -190,10 +191,6 @@ class ModelStore:
     def _open(self) -> Journal:
         assert self._journal, "open_journal comes first"
         return self._journal
-
-    @property
-    def _journal_files(self) -> list[Path]:
-        return journal.files_of(self.path)
 
     def _write(self, stored: Stored, place: Any, receipts: Any, as_owner: bool = False) -> None:
         files.replace_content(self.path, self.content(stored, place, receipts), as_owner)

@@ -11,6 +11,8 @@ from typing import Any
 
 from dateutil import parser
 
+from ...limits import MAX_MAGNITUDE
+
 _GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "?"])
 TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), "true"),
@@ -23,7 +25,7 @@ _DATE = re.compile(
     rf"(?:\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )\d{{2,4}})(?:[ t,]+\d\d?:\d\d.{{0,24}})?",
     re.IGNORECASE,
 )
-_LARGEST = 1e30
+_LARGEST = MAX_MAGNITUDE["table"]
 
 
 class Sent(str):

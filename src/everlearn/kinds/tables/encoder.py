@@ -24,7 +24,6 @@ class TableEncoder:
 
     def __init__(self, kinds: Mapping[str, str], texts: Encoder | None, pictures: Encoder | None):
         self._kinds = {name: kind for name, kind in kinds.items() if kind != "ignore"}
-        self._in_order = list(self._kinds)
         self._texts, self._pictures = texts, pictures
         self.on_gpu = any(network.on_gpu for network in (texts, pictures) if network)
         self.has_pictures = bool(pictures)
@@ -43,8 +42,8 @@ class TableEncoder:
     def prepare(self, row: Any) -> dict[str, Any]:
         if not isinstance(row, Mapping):
             if not hasattr(row, "__len__") or isinstance(row, str) or len(row) != len(self._kinds):
-                raise InputError(f"a row must have the model's columns: {self._in_order[:8]}")
-            row = dict(zip(self._in_order, row, strict=True))
+                raise InputError(f"a row must have the model's columns: {list(self._kinds)[:8]}")
+            row = dict(zip(self._kinds, row, strict=True))
         prepared = {}
         for (name, kind), key in zip(self._kinds.items(), self._keys_for(tuple(row)), strict=True):
             try:
@@ -68,7 +67,7 @@ class TableEncoder:
         by_name = {str(key): key for key in keys}
         found = [matching(name, list(by_name)) for name in self._kinds]
         if keys and not any(name is not None for name in found):
-            raise InputError(f"a row has none of the model's columns, {self._in_order[:8]}")
+            raise InputError(f"a row has none of the model's columns, {list(self._kinds)[:8]}")
         return [None if name is None else by_name[name] for name in found]
 
     def _read(self, kind: str, cell: Any) -> Any:
